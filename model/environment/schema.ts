@@ -31,6 +31,11 @@ const cluster = z.strictObject({
   kind: z.enum(['k3s', 'talos', 'eks', 'generic']),
   context: text.describe('The kubeconfig context. The current context is never assumed.'),
   kubeconfig: text.optional().describe('Left out: $KUBECONFIG, else ~/.kube/config.'),
+  uid: z
+    .guid('expected the UID that "kubectl get namespace kube-system -o jsonpath={.metadata.uid}" prints')
+    .toLowerCase()
+    .optional()
+    .describe('The UID of the kube-system namespace. When set, any other cluster is refused, even with no state.'),
   podCidr: cidr.optional().describe('Left out: the usual range of this kind of cluster.'),
   serviceCidr: cidr.optional().describe('Left out: the usual range of this kind of cluster.'),
   cni: z
