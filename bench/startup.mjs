@@ -12,7 +12,7 @@ export async function run() {
       [CLI, 'synth', '--out', out],
       [CLI, 'check'],
     ],
-    11,
+    21,
   );
   report('synth / an empty CDKTF app', synth, baseline, 'at most 2.5');
   report('check / an empty CDKTF app', check, baseline, 'at most 3');

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import type { Environment } from '../model/environment';
 import { type JsonObject, objectAt } from '../model/json';
 import type { EnvironmentApp } from '../stacks/app';
+import { deferCdktfLibraries } from './deferred-modules';
 
 export interface SynthesizedStack {
   readonly name: string;
@@ -18,6 +19,7 @@ export interface WrittenStack extends SynthesizedStack {
 
 /** The only place where the command line loads CDKTF. */
 async function build(environment: Environment, outdir: string): Promise<EnvironmentApp> {
+  deferCdktfLibraries();
   const { EnvironmentApp } = await import('../stacks/app.js');
   return new EnvironmentApp(environment, outdir);
 }

@@ -124,7 +124,8 @@ export function parseSettings<T>(schema: z.ZodType<T>, text: string, file: strin
   const lineOf = (path: Path): number => lineAt(offsetOf(document, path));
   const describe = (path: Path, message: string): string =>
     [`${file}:${lineOf(path)}`, ...(path.length > 0 ? [path.map(String).join('.')] : []), message].join(': ');
-  const result = schema.safeParse(data, { reportInput: true });
+  // Compiling a parser does not pay for one file.
+  const result = schema.safeParse(data, { reportInput: true, jitless: true });
   if (!result.success) {
     const faults = result.error.issues.flatMap((issue) => explain(issue, schema));
     throw new InputError(faults.map(([path, message]) => describe(path, message)).join('\n'));

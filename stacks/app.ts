@@ -6,15 +6,14 @@ import { platformOf } from '../profiles/agyn/platform';
 import { addStacks } from '.';
 import type { EnvironmentStack } from './environment-stack';
 
-/** CDKTF formats a stack trace for every token, into a plain object, and shows it only for circular ones. */
+/** CDKTF captures a whole stack trace for every token, and shows it only for circular ones. Errors keep theirs. */
 function withoutTokenTraces<T>(action: () => T): T {
-  const before = Error.prepareStackTrace;
-  Error.prepareStackTrace = (error: unknown, frames) =>
-    error instanceof Error ? [error, ...frames].join('\n    at ') : '';
+  const before = Object.getOwnPropertyDescriptor(Error, 'captureStackTrace');
+  Error.captureStackTrace = () => undefined;
   try {
     return action();
   } finally {
-    Error.prepareStackTrace = before;
+    Object.defineProperty(Error, 'captureStackTrace', { ...before });
   }
 }
 

@@ -14,7 +14,9 @@ export function indexBy<T>(items: Iterable<T>, keysOf: (item: T) => string | rea
 
 /** The first item for each key. */
 export function distinctBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
-  return [...indexBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
+  const first = new Map<string, T>();
+  for (const item of items) cached(first, keyOf(item), () => item);
+  return [...first.values()];
 }
 
 /** The items that tie for the highest score. */

@@ -1,10 +1,11 @@
-import { isIP } from 'node:net';
+import { isIPv4, isIPv6 } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
 export type Range = readonly [ipaddr.IPv4 | ipaddr.IPv6, number];
 
 export function isIp(text: string): boolean {
-  return isIP(text) !== 0 && ipaddr.isValid(text);
+  // The pattern for IPv6 is slow to compile, and most clusters never need it.
+  return (/:[^:]*:/.test(text) ? isIPv6(text) : isIPv4(text)) && ipaddr.isValid(text);
 }
 
 /** The one spelling of an address, since IPv6 has many. Other text stays as it is. */
@@ -27,7 +28,7 @@ export function addressIn(ips: readonly string[], family?: Family): string | und
 export function parseRange(text: string): Range | undefined {
   const [ip = '', bits, ...rest] = text.split('/');
   if (!isIp(ip) || rest.length > 0) return undefined;
-  const width = isIP(ip) === 4 ? 32 : 128;
+  const width = isIPv4(ip) ? 32 : 128;
   if (bits !== undefined && !(/^\d{1,3}$/.test(bits) && Number(bits) <= width)) return undefined;
   return [ipaddr.parse(ip), Number(bits ?? width)];
 }

@@ -61,7 +61,7 @@ export const rangesOf = lazily((cluster: Cluster) => {
 });
 
 const PRIVATE = parseRanges(['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16']);
-const ANYWHERE = { ipv4: parseRanges(['0.0.0.0/0']), ipv6: parseRanges(['::/0']) };
+const ANYWHERE = { ipv4: '0.0.0.0/0', ipv6: '::/0' };
 
 const parsedRanges = lazily<Cluster, Map<string, Range | undefined>>(() => new Map());
 const rangeOf = (cluster: Cluster, text: string): Range | undefined =>
@@ -84,7 +84,7 @@ function possibleRanges(cluster: Cluster, place: Place): Range[] {
   if (place.ip) return [rangeOf(cluster, place.ip)].filter((range) => range !== undefined);
   if (isGuessed(cluster, place)) return PRIVATE;
   const stated = statedRanges(cluster, place);
-  return stated.length > 0 ? stated : ANYWHERE[place.family ?? 'ipv4'];
+  return stated.length > 0 ? stated : parseRanges([ANYWHERE[place.family ?? 'ipv4']]);
 }
 
 function symbolHolds(cluster: Cluster, cidr: string, place: Place): Truth {

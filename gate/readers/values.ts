@@ -9,12 +9,12 @@ export function mapText(value: Json, change: (text: string, key: string) => Json
 }
 
 export function mapEntries(object: JsonObject, change: (value: Json, key: string) => Json | undefined): JsonObject {
-  return Object.fromEntries(
-    Object.entries(object).flatMap(([key, value]) => {
-      const changed = value === undefined ? undefined : change(value, key);
-      return changed === undefined ? [] : [[key, changed]];
-    }),
-  );
+  const entries: [string, Json][] = [];
+  for (const [key, value] of Object.entries(object)) {
+    const changed = value === undefined ? undefined : change(value, key);
+    if (changed !== undefined) entries.push([key, changed]);
+  }
+  return Object.fromEntries(entries);
 }
 
 /** A value as Helm's `--set` types it. */

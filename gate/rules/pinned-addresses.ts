@@ -30,7 +30,7 @@ function addressesIn(text: string): string[] {
 
 function mentionsOf(cluster: Cluster): Mention[] {
   const mention = (stored: Stored, field: Field, where: string, text = ''): Mention[] =>
-    addressesIn(text).map((ip) => ({ stored, field, where, ip }));
+    text === '' ? [] : addressesIn(text).map((ip) => ({ stored, field, where, ip }));
   return [
     ...policies(cluster).flatMap((policy) =>
       rulesOf(policy).flatMap(({ peers }) =>

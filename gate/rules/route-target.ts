@@ -1,4 +1,4 @@
-import { at, objectsAt, textAt, textsAt } from '../../model/json';
+import { at, type Json, listAt, textAt, textsAt } from '../../model/json';
 import { type ObjectName, qualified } from '../../model/objects';
 import type { Cluster, Field, Stored } from '../cluster';
 import { gatewayName, halfName, isServiceEntry, readDestination } from '../cluster/istio';
@@ -8,13 +8,17 @@ import { describePorts, serviceNamed } from '../cluster/services';
 import { isInSight } from '../cluster/sight';
 import { type Fault, fault, type Rule } from './rule';
 
-/** The fields below `field` that a path leads to, where `*` stands for each item of a list. */
-function fieldsAt(route: Stored, path: string, field: Field = []): Field[] {
-  const [step = '', ...rest] = path.split('.');
-  const next =
-    step === '*' ? objectsAt(route.object, ...field).map((_, index) => [...field, index]) : [[...field, step]];
-  const present = next.filter((each) => (at(route.object, ...each) ?? undefined) !== undefined);
-  return rest.length > 0 ? present.flatMap((each) => fieldsAt(route, rest.join('.'), each)) : present;
+/** The fields that a path leads to, where `*` stands for each item of a list. */
+function fieldsAt(route: Stored, path: string): Field[] {
+  const steps = path.split('.');
+  const visit = (value: Json | undefined, field: Field): Field[] => {
+    const step = steps[field.length];
+    if (value === undefined || value === null) return [];
+    if (step === undefined) return [field];
+    if (step !== '*') return visit(at(value, step), [...field, step]);
+    return listAt(value).flatMap((item, index) => visit(item, [...field, index]));
+  };
+  return visit(route.object, []);
 }
 
 function isMissing(cluster: Cluster, kind: string, name: ObjectName): boolean {

@@ -38,7 +38,13 @@ function complete({ value, ...source }: SettingsFile<EnvironmentSettings>, file:
 
 /** Reads `file`, else `$UNDERLAY_CONFIG`, else `./underlay.yaml`. */
 export function loadEnvironment(file: string = process.env.UNDERLAY_CONFIG || DEFAULT_FILE): Environment {
-  if (!existsSync(file)) throw new InputError(`${file}: no such environment file; "underlay init" writes one`);
+  if (!existsSync(file)) {
+    const named = file === process.env.UNDERLAY_CONFIG;
+    const cure = named
+      ? '$UNDERLAY_CONFIG names it; unset that, or start its sandbox again'
+      : '"underlay init" writes one';
+    throw new InputError(`${file}: no such environment file; ${cure}`);
+  }
   return complete(readSettings(environmentSchema, file), file);
 }
 

@@ -32,8 +32,12 @@ const cluster = z.strictObject({
   context: text.describe('The kubeconfig context. The current context is never assumed.'),
   kubeconfig: text.optional().describe('Left out: $KUBECONFIG, else ~/.kube/config.'),
   uid: z
-    .guid('expected the UID that "kubectl get namespace kube-system -o jsonpath={.metadata.uid}" prints')
+    .string()
     .toLowerCase()
+    .regex(
+      /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/,
+      'expected the UID that "kubectl get namespace kube-system -o jsonpath={.metadata.uid}" prints',
+    )
     .optional()
     .describe('The UID of the kube-system namespace. When set, any other cluster is refused, even with no state.'),
   podCidr: cidr.optional().describe('Left out: the usual range of this kind of cluster.'),

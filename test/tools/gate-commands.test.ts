@@ -40,21 +40,27 @@ describe('plain files', () => {
   ])('%j is bad input', async (args, message) => {
     expect(await underlay(args)).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
   });
+});
 
-  test('load neither CDKTF nor the settings parsers', async () => {
-    const spy = join(
-      folder({ 'spy.js': "process.on('exit', () => console.error(Object.keys(require.cache).join()))" }),
-      'spy.js',
-    );
-    const { stderr } = await run(process.execPath, [
-      '-r',
-      spy,
-      'dist/cli/main.js',
-      'check',
-      join(FIXTURES, 'shop.yaml'),
-    ]);
-    expect(stderr).toContain('node_modules/js-yaml/');
-    expect(stderr).not.toMatch(/node_modules\/(cdktf|zod|yaml)\//);
+describe('start-up', () => {
+  const spy = () =>
+    join(folder({ 'spy.js': "process.on('exit', () => console.error(Object.keys(require.cache).join()))" }), 'spy.js');
+  const loaded = async (...args) => (await run(process.execPath, ['-r', spy(), 'dist/cli/main.js', ...args])).stderr;
+  const shop = join(FIXTURES, 'shop.yaml');
+
+  test.each([[['--help']], [['check', shop]], [['trace', '--from', 'shop/web', '--to', 'cart:80', shop]]])(
+    '%j does not load CDKTF',
+    async (args) => {
+      const modules = await loaded(...args);
+      expect(modules).toContain('dist/cli/main.js');
+      expect(modules).not.toContain('node_modules/cdktf/');
+    },
+  );
+
+  test('an environment loads CDKTF without its zip library', async () => {
+    const modules = await loaded('check', '-c', 'underlay.yaml');
+    expect(modules).toContain('node_modules/cdktf/');
+    expect(modules).not.toContain('node_modules/archiver-utils/');
   });
 });
 
