@@ -11,7 +11,11 @@ function defer(file: string): void {
   };
   stub.exports = new Proxy(() => undefined, {
     get: (_, key): unknown => Reflect.get(Object(load()), key),
-    apply: (_, self, args): unknown => Function.prototype.apply.call(load(), self, args),
+    apply: (_, self, args): unknown => {
+      const library = load();
+      if (typeof library !== 'function') throw new TypeError(`${file} exports no function`);
+      return Reflect.apply(library, self, args);
+    },
   });
   require.cache[file] ??= stub;
 }
