@@ -43,4 +43,6 @@ export interface GateInput {
   readonly runtimeSecrets?: readonly ObjectName[];
   /** `chartId@version` of the pins that their repository was found not to have. */
   readonly unpublished?: readonly string[];
+  /** Terraform resources whose object only Terraform can work out. */
+  readonly unread?: readonly Origin[];
 }

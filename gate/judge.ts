@@ -2,21 +2,21 @@ import type { Finding } from '../model/finding';
 import { isHeld, type UserHold, withHolds } from './charts/holds';
 import { check } from './check';
 import { positionOf } from './cluster';
-import type { Reading } from './readers/reading';
+import type { GateInput } from './input';
 import { applyWaivers, type Waiver } from './waivers';
 
 export interface JudgeOptions {
   readonly waivers?: readonly Waiver[];
   readonly holds?: readonly UserHold[];
-  /** Found by other means, to be waived and reported with the rest. */
+  /** @internal Found by other means, to be waived and reported with the rest. */
   readonly findings?: readonly Finding[];
-  /** The input is a part of the cluster, so a waiver or hold that fits nothing here may fit elsewhere. */
+  /** @internal The input is a part of the cluster, so a waiver or hold that fits nothing here may fit elsewhere. */
   readonly partial?: boolean;
 }
 
 /** Every rule's findings, after the user's holds and waivers. */
 export function judge(
-  input: Reading,
+  input: GateInput,
   { waivers = [], holds = [], findings = [], partial }: JudgeOptions = {},
 ): Finding[] {
   // A misspelt hold would protect nothing, silently.

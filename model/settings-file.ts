@@ -27,11 +27,15 @@ export interface SettingsFile<T> {
   errorAt(path: Path, message: string): InputError;
 }
 
-/** A port, which may be quoted. */
-export const portSchema = z.preprocess(
-  (value) => (typeof value === 'string' && /^[1-9]\d*$/.test(value) ? Number(value) : value),
-  z.int('expected a port from 1 to 65535').min(1).max(65535),
-);
+/** A whole number, which may be quoted. */
+export function whole(schema: z.ZodInt): z.ZodType<number, number | string> {
+  return z.preprocess(
+    (value: number | string) => (typeof value === 'string' && /^[1-9]\d*$/.test(value) ? Number(value) : value),
+    schema,
+  );
+}
+
+export const portSchema = whole(z.int('expected a port from 1 to 65535').min(1).max(65535));
 
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;

@@ -1,6 +1,6 @@
 import type { Declarations } from '../../model/declarations';
 import { canonical } from '../../model/json';
-import type { GateInput, Located, Origin } from '../input';
+import type { GateInput, Located } from '../input';
 
 export interface StackSummary {
   readonly name: string;
@@ -11,8 +11,6 @@ export interface StackSummary {
 /** What a reader found. Its releases are not expanded yet. */
 export interface Reading extends GateInput {
   readonly stacks?: readonly StackSummary[];
-  /** Terraform resources whose object only Terraform can work out. */
-  readonly unread?: readonly Origin[];
   /** What a stack says comes about by other means than its manifests. Expansion adds it to the objects. */
   readonly implied?: readonly Located[];
 }

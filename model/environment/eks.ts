@@ -1,5 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
+import { whole } from '../settings-file';
 import { label } from './fields';
 
 const matching = (pattern: RegExp, expected: string): z.ZodString => z.string().regex(pattern, `expected ${expected}`);
@@ -18,12 +19,12 @@ const range = z.string().refine((text) => ipaddr.IPv4.isValidCIDRFourPartDecimal
 });
 
 /** Text that YAML may have read as a number or a boolean. The reader refuses any that it would change, such as 1.30. */
-const scalar = (schema: z.ZodString): z.ZodType<string, unknown> =>
-  z.preprocess((value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value), schema);
-
-/** A whole number, which may be quoted. */
-const whole = (schema: z.ZodInt): z.ZodType<number, unknown> =>
-  z.preprocess((value) => (typeof value === 'string' && /^[1-9]\d*$/.test(value) ? Number(value) : value), schema);
+const scalar = (schema: z.ZodString): z.ZodType<string, string | number | boolean> =>
+  z.preprocess(
+    (value: string | number | boolean) =>
+      typeof value === 'number' || typeof value === 'boolean' ? String(value) : value,
+    schema,
+  );
 
 const kubernetesVersion = scalar(matching(/^1\.(3[1-9]|[4-9]\d)$/, 'a minor version from 1.31 on, such as "1.34"'));
 

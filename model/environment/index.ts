@@ -11,6 +11,7 @@ export interface Environment extends EnvironmentSettings {
   /** The absolute path of the file. Other paths in it are relative to its folder. */
   readonly file: string;
   readonly workDir: string;
+  /** @internal */
   readonly source: Omit<SettingsFile<unknown>, 'value'>;
 }
 

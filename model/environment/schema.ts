@@ -1,7 +1,7 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
 import { CNIS } from '../declarations';
-import { portSchema } from '../settings-file';
+import { portSchema, whole } from '../settings-file';
 import { eksSchema } from './eks';
 import { cidr, domain, label, objectName, text, url, values } from './fields';
 import { gateSchema } from './gate';
@@ -121,7 +121,9 @@ export const environmentSchema = z.strictObject({
     })
     .prefault({}),
   jobs: z.strictObject({ image: text.optional().describe('The Node image that our Jobs run on.') }).prefault({}),
-  timeoutSeconds: z.int().min(1).default(600).describe('How long one step of a deploy may take to become ready.'),
+  timeoutSeconds: whole(z.int().min(1))
+    .default(600)
+    .describe('How long one step of a deploy may take to become ready.'),
   state: state.default({ backend: 'local' }),
   workDir: text
     .optional()
