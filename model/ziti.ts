@@ -70,6 +70,12 @@ function listener({ advertised, pods }: AdvertisedEndpoint): JsonObject {
   };
 }
 
+/** The images do not run as root, and containerd before 2.0 keeps the ports below 1024 for root. */
+function lowPorts({ pods }: AdvertisedEndpoint): JsonObject {
+  const sysctls = [{ name: 'net.ipv4.ip_unprivileged_port_start', value: '0' }];
+  return pods.port < 1024 ? { podSecurityContext: { sysctls } } : {};
+}
+
 /** The controller reads it only when it creates its database. */
 export function zitiAdminSecret({ client }: ZitiEndpoints): SecretSpec {
   return {
@@ -83,6 +89,7 @@ export function controllerValues({ client, management }: ZitiEndpoints, adminSec
   return {
     clientApi: listener(client),
     managementApi: listener(management),
+    ...lowPorts(client),
     // Without a trust domain, each render invents another.
     cluster: { mode: 'standalone', trustDomain: client.advertised.host },
     persistence: { enabled: true, size: '2Gi' },
@@ -95,6 +102,7 @@ export function routerValues({ client, router }: ZitiEndpoints, enrollmentSecret
   return {
     ctrl: { endpoint: hostAndPort(client.advertised) },
     edge: listener(router),
+    ...lowPorts(router),
     linkListeners: { transport: { enabled: false } },
     tunnel: { mode: 'host' },
     enrollmentJwtFromSecret: true,
