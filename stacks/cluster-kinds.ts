@@ -1,7 +1,7 @@
 import type { Step } from '../constructs/kubernetes/rollout';
 import type { Environment } from '../model/environment';
 import { talosPlan } from '../model/hardening-plan';
-import { addEksCluster, eksSystemSteps } from './eks';
+import { addEksCluster, eksDnsSteps, eksSystemSteps } from './eks';
 import type { EnvironmentStack } from './environment-stack';
 import { k3sDnsSteps, k3sSystemSteps } from './k3s';
 import type { KubernetesStack } from './kubernetes-stack';
@@ -12,13 +12,17 @@ interface ClusterKind {
   /** What fills the cluster stack, where the environment has anything for one to do. */
   readonly cluster?: (environment: Environment) => ((stack: EnvironmentStack) => void) | undefined;
   readonly system: (stack: KubernetesStack) => Step[];
-  /** How deps installs the DNS rewrites. Left out, the cluster stack has. */
-  readonly dns?: (stack: KubernetesStack) => Step[];
+  /** How deps installs the DNS rewrites. */
+  readonly dns: (stack: KubernetesStack) => Step[];
 }
 
 export const CLUSTER_KINDS: Readonly<Record<Environment['cluster']['kind'], ClusterKind>> = {
   k3s: { system: k3sSystemSteps, dns: k3sDnsSteps },
-  eks: { cluster: ({ eks }) => (eks?.clusterStack === false ? undefined : addEksCluster), system: eksSystemSteps },
+  eks: {
+    cluster: ({ eks }) => (eks?.clusterStack === false ? undefined : addEksCluster),
+    system: eksSystemSteps,
+    dns: eksDnsSteps,
+  },
   talos: {
     cluster: (environment) => talosPlan(environment) && addTalosCluster,
     system: ownClusterSystemSteps,

@@ -9,6 +9,7 @@ import { addonConfig, defaultStorageClass, nodeClass, nodePool, systemNode } fro
 import { runsOnSystemNodes } from '../profiles/agyn/eks';
 import type { EnvironmentStack } from './environment-stack';
 import type { KubernetesStack } from './kubernetes-stack';
+import { ownClusterDnsSteps } from './own-cluster';
 
 export function addEksCluster(stack: EnvironmentStack): void {
   const { environment, platform } = stack;
@@ -20,7 +21,8 @@ export function addEksCluster(stack: EnvironmentStack): void {
 export function eksSystemSteps(stack: KubernetesStack): Step[] {
   const { environment, platform } = stack;
   const eks = eksOf(environment);
-  declare(stack, { implied: [addonConfig(addonCorefile(platform.dnsRewrites)), systemNode(eks)] });
+  const corefile = eks.clusterStack ? [addonConfig(addonCorefile(platform.dnsRewrites))] : [];
+  declare(stack, { implied: [...corefile, systemNode(eks)] });
   const storage = { name: 'storage-class', namespace: 'kube-system', objects: [defaultStorageClass(eks)] };
   const capacity = { nodeClasses: [nodeClass(eks)], nodePools: [nodePool(eks)] };
   const waiting = platform.releases.filter((release) => !runsOnSystemNodes(release));
@@ -33,4 +35,9 @@ export function eksSystemSteps(stack: KubernetesStack): Step[] {
       create: (step) => new NodePools(stack, 'capacity', { ...step, ...capacity }),
     },
   ];
+}
+
+/** The cluster stack puts the rewrites into the CoreDNS add-on. Without that stack, the Corefile is someone else's. */
+export function eksDnsSteps(stack: KubernetesStack): Step[] {
+  return eksOf(stack.environment).clusterStack ? [] : ownClusterDnsSteps(stack);
 }

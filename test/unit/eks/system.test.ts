@@ -1,6 +1,7 @@
 import { Testing } from 'cdktf';
 import { parse } from 'yaml';
 import { platformOf } from '../../../profiles/agyn/platform';
+import { DepsStack } from '../../../stacks/deps';
 import { SystemStack } from '../../../stacks/system';
 import { environmentWith, KEY, plain, VPC } from './support';
 
@@ -95,6 +96,23 @@ test.each([443, 2496])('with port %i, each Ziti Service has its pod port, and ma
     [port, port],
     [1281, 1281],
   ]);
+});
+
+test('a Ziti pod that listens below 1024 may do so without being root', () => {
+  const { releases } = platformOf(environmentWith({}, { port: 2496 }));
+  const contextOf = (name) => releases.find((release) => release.name === name).values().podSecurityContext;
+  expect(['ziti-controller', 'ziti-router'].map(contextOf)).toEqual([
+    { sysctls: [{ name: 'net.ipv4.ip_unprivileged_port_start', value: '0' }] },
+    undefined,
+  ]);
+});
+
+test.each([
+  [true, false],
+  [false, true],
+])('with clusterStack %s, that deps installs the DNS rewrites is %s', (clusterStack, expected) => {
+  const deps = new DepsStack(Testing.app(), 'deps', { environment: environmentWith({ clusterStack }) });
+  expect(JSON.stringify(deps.toTerraform().resource).includes('rewrite name exact ziti.agyn.test')).toBe(expected);
 });
 
 test("Karpenter's CRDs follow its version, which must support the cluster's", () => {
