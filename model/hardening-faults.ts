@@ -1,6 +1,6 @@
 /** What makes a hardening profile invalid. `talosctl validate` passes invented sysctls, so these checks are ours. */
 import { BASELINE_SYSCTLS, type Hardening } from './hardening';
-import { at, isObject, type Json, type JsonObject, objectAt, textAt } from './json';
+import { at, isList, isObject, type Json, type JsonObject, objectAt, textAt } from './json';
 import { suggestion } from './text';
 
 export interface Fault {
@@ -97,10 +97,24 @@ export const CONFIG_KEYS: Readonly<Record<string, string>> = {
   'cluster.network': 'cni dnsDomain podSubnets serviceSubnets',
 };
 
-const CREDENTIAL =
-  /^(machine\.(token|ca|registries\.config\..+\.(auth|tls\.clientIdentity))|cluster\.(secret|token|ca|aggregatorCA|serviceAccount|etcd\.ca|\w+EncryptionSecret))$/;
+/** Dotted paths within a patch. Those of a further document start with its kind. */
+const CREDENTIALS = [
+  /^machine\.(token|ca|registries\.config\..+\.auth)$/,
+  /^cluster\.(secret|token|ca|aggregatorCA|serviceAccount|etcd\.ca|\w+EncryptionSecret)$/,
+  /^RegistryAuthConfig$/,
+  /\.(passphrase|privateKey|presharedKey|apiToken|clientIdentity)$/,
+];
 
-const NO_CREDENTIALS = "this is a credential, and a profile is readable in Terraform's state; set it elsewhere";
+function credentialFaults(value: Json | undefined, path: Fault['path'], kind?: string): Fault[] {
+  const dotted = [...(kind ? [kind] : []), ...path].join('.');
+  if (CREDENTIALS.some((pattern) => pattern.test(dotted))) {
+    return [
+      { path, message: "this is a credential, and a profile is readable in Terraform's state; set it elsewhere" },
+    ];
+  }
+  const entries = isList(value) ? [...value.entries()] : Object.entries(isObject(value) ? value : {});
+  return entries.flatMap(([key, item]) => credentialFaults(item, [...path, key], kind));
+}
 
 function sysctlFaults(sysctls: JsonObject, path: readonly string[]): Fault[] {
   return Object.entries(sysctls).flatMap(([key, value]) => {
@@ -111,14 +125,13 @@ function sysctlFaults(sysctls: JsonObject, path: readonly string[]): Fault[] {
 
 function keyFaults(value: Json | undefined, path: readonly string[]): Fault[] {
   const section = path.join('.');
-  if (CREDENTIAL.test(section)) return [{ path, message: NO_CREDENTIALS }];
   const known = textAt(CONFIG_KEYS, section)?.split(' ');
   if (!isObject(value)) return known || section === 'machine.sysctls' ? [{ path, message: 'expected a map' }] : [];
   if (section === 'machine.sysctls') return sysctlFaults(value, path);
   return Object.entries(value).flatMap(([key, item]) => {
     const here = [...path, key];
     if (key === '$patch' || item === undefined) return [];
-    if (!known || known.includes(key) || CREDENTIAL.test(here.join('.'))) return keyFaults(item, here);
+    if (!known || known.includes(key)) return keyFaults(item, here);
     return [{ path: here, message: `Talos has no such key; ${suggestion(key, known)}` }];
   });
 }
@@ -133,9 +146,10 @@ function patchFaults(patch: JsonObject): Fault[] {
         keys.reduceRight((inner, key) => `{ ${key}: ${inner} }`, '…'),
     );
   }
+  const credentials = credentialFaults(patch, [], textAt(patch, 'kind'));
+  if (credentials.length > 0) return credentials;
   if (patch.kind !== undefined || patch.apiVersion !== undefined) {
     if (!textAt(patch, 'kind') || !textAt(patch, 'apiVersion')) return whole('a document needs apiVersion and kind');
-    if (patch.kind === 'RegistryAuthConfig' || patch.privateKey !== undefined) return whole(NO_CREDENTIALS);
     return patch.kind === 'SysctlConfig' ? sysctlFaults(objectAt(patch, 'params'), ['params']) : [];
   }
   const cni = at(patch, 'cluster', 'network', 'cni', 'name');

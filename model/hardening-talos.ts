@@ -91,7 +91,7 @@ export type MachineRole = 'controlplane' | 'worker';
 export interface TemplateSpec {
   /** The Cluster API `Cluster`. The templates go into its namespace. */
   readonly cluster: ObjectName;
-  /** The config's contract, such as `v1.12`. */
+  /** The config's contract, up to `v1.13`. Later ones refuse most patches under `machine` and `cluster`. */
   readonly talosVersion: string;
   /**
    * Keep Talos from installing Flannel, because you install a network plugin that enforces NetworkPolicy.

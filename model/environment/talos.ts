@@ -36,7 +36,8 @@ export const talosSchema = z
       .describe("Of this cluster's object there. Left out: seam-system, or for capi seam-tenant-<clusterName>."),
     version: z
       .string('expected a Talos version such as v1.12')
-      .regex(/^v1\.([2-9]|[1-9]\d)(\.\d+)?$/, 'expected a Talos version such as v1.12, from v1.2 on')
+      // A config for v1.14 keeps the kubelet and the network in documents of their own, and refuses our patches.
+      .regex(/^v1\.([2-9]|1[0-3])(\.\d+)?$/, 'expected v1.2 to v1.13; later nodes take a config written for v1.13')
       .optional()
       .describe('For capi: the version that the machine config is written for.'),
   })

@@ -42,6 +42,14 @@ describe('an invalid profile fails at synthesis, naming the key or patch', () =>
     [{ patches: [{ cluster: { secret: 'x' } }] }, 'patches.0.cluster.secret: this is a credential'],
     [{ patches: [{ machine: { registries: { config: { 'a.test': { auth: {} } } } } }] }, 'this is a credential'],
     [{ patches: [{ apiVersion: 'v1alpha1', kind: 'RegistryAuthConfig' }] }, 'patches.0: this is a credential'],
+    [
+      { patches: [{ machine: { systemDiskEncryption: { state: { keys: [{ static: { passphrase: 'x' } }] } } } }] },
+      'patches.0.machine.systemDiskEncryption.state.keys.0.static.passphrase: this is a credential',
+    ],
+    [
+      { patches: [{ apiVersion: 'v1alpha1', kind: 'WireguardConfig', peers: [{ presharedKey: 'x' }] }] },
+      'patches.0.peers.0.presharedKey: this is a credential',
+    ],
     [{ patches: [{ kind: 'SysctlConfig' }] }, 'a document needs apiVersion and kind'],
     [{ patches: [{ apiVersion: 'v1alpha1', kind: 'SysctlConfig', params: { x: '1' } }] }, 'patches.0.params.x'],
   ])('%j', (spec, message) => {
@@ -58,6 +66,12 @@ describe('an invalid profile fails at synthesis, naming the key or patch', () =>
       'kernel.perf_event_paranoid': -1,
     };
     expect(hardeningFaults({ sysctls })).toEqual([]);
+  });
+
+  test('disk encryption by the TPM holds no credential', () => {
+    const encryption = { provider: 'luks2', keys: [{ slot: 0, tpm: {} }] };
+    const patches = [{ apiVersion: 'v1alpha1', kind: 'VolumeConfig', name: 'STATE', encryption }];
+    expect(hardeningFaults({ patches })).toEqual([]);
   });
 
   test.each([
@@ -181,7 +195,8 @@ describe('the talos section', () => {
     });
   });
 
-  test('Cluster API needs the version', () => {
+  test('Cluster API needs a version whose config takes our patches', () => {
     expect(() => plan({ talos: { management, path: 'capi' } })).toThrow('talos.version: missing');
+    expect(() => plan({ talos: { management, path: 'capi', version: 'v1.14' } })).toThrow('expected v1.2 to v1.13');
   });
 });
