@@ -11,7 +11,7 @@ import { configTemplate, profileSpec, type TemplateSpec } from '../../model/hard
 import { numberAt, textAt, textsAt } from '../../model/json';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
 
-const DEPLOYMENT = { apiVersion: 'cluster.x-k8s.io/v1beta1', kind: 'MachineDeployment' };
+const DEPLOYMENT = 'MachineDeployment';
 const CONTROL_PLANE = { apiVersion: 'controlplane.cluster.x-k8s.io/v1alpha3', kind: 'TalosControlPlane' };
 
 const WORDING = {
@@ -22,11 +22,11 @@ const WORDING = {
 
 function isRolling(owner: KubeObject): boolean {
   const status = (key: string): number => numberAt(owner, 'status', key) ?? 0;
+  const updated = numberAt(owner, 'status', 'upToDateReplicas') ?? numberAt(owner, 'status', 'updatedReplicas');
   return (
     status('observedGeneration') < (numberAt(owner, 'metadata', 'generation') ?? 0) ||
     // A control plane of an older provider does not count its updated machines, and a deployment leaves out a zero.
-    (numberAt(owner, 'status', 'updatedReplicas') ?? (owner.kind === DEPLOYMENT.kind ? 0 : Infinity)) <
-      status('replicas')
+    (updated ?? (owner.kind === DEPLOYMENT ? 0 : Infinity)) < status('replicas')
   );
 }
 
@@ -37,7 +37,11 @@ async function templateState(kube: KubeClient, spec: TemplateSpec, hardening?: H
   const controlplane = configTemplate('controlplane', spec, hardening);
   const patches = textsAt(controlplane, 'spec', 'template', 'spec', 'strategicPatches');
   const query = { labelSelector: `cluster.x-k8s.io/cluster-name=${name}` };
-  const deployments = await kube.list({ ...DEPLOYMENT, namespace }, query);
+  const deploymentsIn = (version: string): Promise<KubeObject[]> =>
+    kube.list({ apiVersion: `cluster.x-k8s.io/${version}`, kind: DEPLOYMENT, namespace }, query);
+  // Cluster API serves the first from 1.11 on, and the second until 1.16. A version that it lacks lists nothing.
+  const newer = await deploymentsIn('v1beta2');
+  const deployments = newer.length > 0 ? newer : await deploymentsIn('v1beta1');
   const planes = await kube.list({ ...CONTROL_PLANE, namespace }, query);
 
   const gaps: string[] = [];

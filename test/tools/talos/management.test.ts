@@ -235,6 +235,28 @@ test('Cluster API: an edit adds templates beside the old, and counts as applied 
   );
   await use(after, 3);
   expect(await state()).toMatch(/^note: hardening is applied/);
+
+  // From 1.16 on, Cluster API serves only v1beta2, which has another name for the count.
+  const definition = referenceTo(CLUSTER_API_CRDS.at(-1));
+  const [served] = CLUSTER_API_CRDS.at(-1).spec.versions;
+  await kube.patch(definition, {
+    spec: {
+      versions: [
+        { ...served, served: false },
+        { ...served, name: 'v1beta2', storage: false },
+      ],
+    },
+  });
+  const deployment = {
+    apiVersion: 'cluster.x-k8s.io/v1beta2',
+    kind: 'MachineDeployment',
+    namespace: 'edge',
+    name: 'main',
+  };
+  await eventually(() => kube.patch(deployment, { status: { updatedReplicas: null, upToDateReplicas: 2 } }));
+  expect(await state()).toMatch(/MachineDeployment edge\/main is still rolling$/);
+  await kube.patch(deployment, { status: { upToDateReplicas: 3 } });
+  expect(await state()).toMatch(/^note: hardening is applied/);
 });
 
 test('a management cluster that cannot be asked is a finding', async () => {
