@@ -1,13 +1,16 @@
-/** The tracer's reading of a Corefile, against real CoreDNS on loopback. Both must give the answer written here. */
+/** Real CoreDNS on loopback: the tracer must read a Corefile as it does, and it must take our rewrites. */
 import { spawn } from 'node:child_process';
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { TerraformStack, Testing } from 'cdktf';
+import { K3sDnsRewrites } from '../../constructs/network/cluster-dns';
 import { freePorts } from '../../sandbox/processes';
 import { ensureTools } from '../../sandbox/tools';
 import { configMap, deployment, service, traced } from '../support/gate';
 import { folder } from '../support/project';
+import { eventually } from '../support/sandbox';
 
 const SOA = '@ IN SOA ns admin ( 1 7200\n 3600 1209600 30 ) ; a comment\n';
 
@@ -141,7 +144,7 @@ async function start(textFor) {
     child.on('close', () => done(false));
   });
   const stop = () => serving && child.kill('SIGKILL') && once(child, 'close');
-  return { port, serving, output, stop };
+  return { root, port, serving, output, stop };
 }
 
 test('rewrites, hosts, templates, zone files and imports answer as in CoreDNS', async () => {
@@ -166,4 +169,36 @@ test('a Corefile with hosts twice does not start, and so answers nothing', async
   const { serving, stop } = await start(textFor);
   await stop();
   expect([serving, tracer(textFor(53), 'one.test')]).toEqual([false, 'none']);
+});
+
+test("with k3s's imports, a running CoreDNS takes up rewrites that appear later", async () => {
+  // A hosts entry stands in for the kubernetes plugin. The folder is empty until the ConfigMap exists.
+  const { root, port, stop } = await start(
+    (port, root) => `.:${port} {
+      bind 127.0.0.1
+      hosts {
+        10.43.0.7 controller.ziti.svc.cluster.local
+        fallthrough
+      }
+      cache 30
+      reload 2s 1s
+      import ${root}/custom/*.override
+      file ${root}/root.db .
+    }
+    import ${root}/custom/*.server`,
+  );
+  try {
+    const resolver = new Resolver({ timeout: 500, tries: 1 });
+    resolver.setServers([`127.0.0.1:${port}`]);
+    await expect(eventually(() => resolver.resolve4('controller.ziti.svc.cluster.local'))).resolves.toHaveLength(1);
+    await expect(resolver.resolve4('ziti.agyn.test')).rejects.toMatchObject({ code: 'ENOTFOUND' });
+
+    const rewrites = [{ host: 'ziti.agyn.test', service: { namespace: 'ziti', name: 'controller' } }];
+    const [{ data }] = new K3sDnsRewrites(new TerraformStack(Testing.app(), 'deps'), 'dns', { rewrites }).objects;
+    mkdirSync(join(root, 'custom'));
+    for (const [key, text] of Object.entries(data)) writeFileSync(join(root, 'custom', key), text);
+    expect(await eventually(() => resolver.resolve4('ziti.agyn.test'))).toEqual(['10.43.0.7']);
+  } finally {
+    await stop();
+  }
 });
