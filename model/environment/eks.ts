@@ -48,7 +48,7 @@ export const eksSchema = z.strictObject({
   region: matching(/^[a-z]{2}(-gov)?-[a-z]+-\d$/, 'an AWS region such as eu-west-1'),
   account: scalar(matching(/^\d{12}$/, 'an account id of 12 digits'))
     .optional()
-    .describe("The cluster stack refuses any other account's credentials."),
+    .describe("The cluster stack refuses any other account's credentials. Left out: the account of its first apply."),
   profile: matching(/^[\w+=,.@:/-]+$/, "an AWS profile's name")
     .optional()
     .describe('Left out: the usual AWS credential chain.'),
@@ -64,7 +64,9 @@ export const eksSchema = z.strictObject({
   vpc: z
     .strictObject({
       id: matching(/^vpc-[\da-f]{8,17}$/, 'a VPC id such as vpc-0a1b2c3d'),
-      privateSubnets: subnets.min(2, 'expected subnets in at least two zones').describe('For the nodes and pods.'),
+      privateSubnets: subnets
+        .min(2, 'expected subnets in at least two zones')
+        .describe('For the nodes and pods. The first two also take the control plane and the system nodes.'),
       publicSubnets: subnets.default([]).describe('For the load balancer. Left out: it is internal.'),
     })
     .optional()
@@ -75,8 +77,8 @@ export const eksSchema = z.strictObject({
     .array(range)
     .default(['0.0.0.0/0'])
     .describe('Who may reach the API from outside the VPC. Empty: no one.'),
-  admins: principals.describe('Cluster administrators besides the principal that creates the cluster.'),
-  viewers: principals.describe('Principals that may read everything but Secrets.'),
+  admins: principals.describe('Cluster administrators. Whoever creates the cluster is one too.'),
+  viewers: principals.describe('Principals that may read workloads, but no Secrets.'),
   kmsKeyArn: matching(/^arn:aws[a-z-]*:kms:[a-z\d-]+:\d{12}:key\/[\w-]+$/, "a KMS key's ARN, not an alias")
     .optional()
     .describe("Encrypts nodes' disks and volumes. Left out: the account's default EBS key."),
@@ -107,7 +109,7 @@ export const eksSchema = z.strictObject({
   addonVersions: z
     .partialRecord(z.enum(ADDONS), matching(/^v\d+\.\d+\.\d+-eksbuild\.\d+$/, 'a version such as v1.20.4-eksbuild.2'))
     .default({})
-    .describe("Left out: EKS's default for the Kubernetes version."),
+    .describe("Left out: EKS's default when the add-on is created. It is never updated by itself."),
   tags: z
     .record(
       matching(
