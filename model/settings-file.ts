@@ -14,6 +14,7 @@ import * as z from 'zod';
 import { InputError, messageOf } from './errors';
 import { at, objectAt } from './json';
 import { readText, suggestion } from './text';
+import { UNRENDERED, usualCause } from './yaml-causes';
 
 const LIMITS = { megabytes: 1, depth: 64, aliases: 10_000 };
 
@@ -37,6 +38,15 @@ export function whole(schema: z.ZodInt): z.ZodType<number, number | string> {
 
 export const portSchema = whole(z.int('expected a port from 1 to 65535').min(1).max(65535));
 
+/** A file's `version`, which may be quoted. A newer one is refused by name. */
+export function formatVersion<const Known extends number>(known: Known): z.ZodType<Known, Known> {
+  const error = ({ input }: { input?: unknown }): string =>
+    Number(input) > known
+      ? `this release reads format version ${known}, so upgrade cdktf-underlay`
+      : `expected ${known}`;
+  return z.preprocess((value: Known) => (String(value) === String(known) ? known : value), z.literal(known, { error }));
+}
+
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
   let offset = isNode(node) ? (node.range?.[0] ?? 0) : 0;
@@ -54,13 +64,13 @@ function onlyDocument(text: string, lineCounter: LineCounter, where: (offset: nu
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
   const [fault] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   if (fault) {
-    const line = text.slice(text.lastIndexOf('\n', fault.pos[0]) + 1).split('\n', 1)[0] ?? '';
-    const cause = line.includes('{{')
-      ? 'this looks like a template that was not rendered; render it, or quote the text'
-      : fault.code === 'DUPLICATE_KEY'
-        ? `duplicate key "${line.trim().split(':', 1)[0]}"; keep one`
-        : fault.message;
-    throw new InputError(`${where(fault.pos[0])}: ${cause}`);
+    const [offset] = fault.pos;
+    const line = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1)[0] ?? '';
+    if (fault.code === 'DUPLICATE_KEY') {
+      throw new InputError(`${where(offset)}: duplicate key "${line.trim().split(':', 1)[0]}"; keep one`);
+    }
+    const usual = usualCause(text, offset) ?? { offset, cause: line.includes('{{') ? UNRENDERED : fault.message };
+    throw new InputError(`${where(usual.offset)}: ${usual.cause}`);
   }
   const [first, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
   if (second) throw new InputError(`${where(second.range[0])}: a second YAML document; this file holds one`);
@@ -102,6 +112,7 @@ function explain(issue: z.core.$ZodIssue, schema: z.ZodType): [Path, string][] {
   if (issue.code === 'custom' || issue.code === 'invalid_union') return [[issue.path, issue.message]];
   if (issue.code === 'invalid_key') return [[issue.path, issue.issues[0]?.message ?? issue.message]];
   if (issue.input === undefined) return [[issue.path, 'missing; it is required']];
+  if (issue.input === null) return [[issue.path, 'has no value; give it one, or remove the key']];
   if (issue.code === 'invalid_value' && typeof issue.input === 'string' && typeof issue.values[0] === 'string') {
     return [[issue.path, `found "${issue.input}"; ${suggestion(issue.input, issue.values.map(String))}`]];
   }
@@ -110,7 +121,8 @@ function explain(issue: z.core.$ZodIssue, schema: z.ZodType): [Path, string][] {
   return [[issue.path, found + (quote ? 'put it in quotes' : issue.message.replace(/^Invalid input: /, ''))]];
 }
 
-export function parseSettings<T>(schema: z.ZodType<T>, text: string, file: string): SettingsFile<T> {
+export function parseSettings<T>(schema: z.ZodType<T>, source: string, file: string): SettingsFile<T> {
+  const text = source.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   let document: Document;
@@ -138,5 +150,5 @@ export function parseSettings<T>(schema: z.ZodType<T>, text: string, file: strin
 }
 
 export function readSettings<T>(schema: z.ZodType<T>, file: string): SettingsFile<T> {
-  return parseSettings(schema, readText(file, LIMITS.megabytes).replace(/\r\n?/g, '\n'), file);
+  return parseSettings(schema, readText(file, LIMITS.megabytes), file);
 }

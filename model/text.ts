@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { InputError, messageOf } from './errors';
 
 /** Text from UTF-8, or from the UTF-16 that Windows tools write, without a byte order mark. */
@@ -18,19 +18,30 @@ export function decodeText(bytes: Uint8Array, file: string): string {
 
 const MEGABYTE = 1024 * 1024;
 
+/** A pipe has no size to ask for, so reading stops once there is more than `limit`. */
+function readUpTo(file: string, limit: number): Buffer {
+  const bytes = Buffer.allocUnsafe(limit + 1);
+  const descriptor = openSync(file, 'r');
+  try {
+    let size = 0;
+    for (let read = 1; read > 0 && size <= limit; size += read) read = readSync(descriptor, bytes.subarray(size));
+    return bytes.subarray(0, size);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 export function readText(file: string, limitMegabytes: number): string {
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats) throw new InputError(`${file}: no such file`);
   if (stats.isDirectory() || stats.isCharacterDevice()) throw new InputError(`${file}: not a file`);
-  if (stats.size > limitMegabytes * MEGABYTE) {
-    throw new InputError(`${file}: ${Math.ceil(stats.size / MEGABYTE)} MB is over the limit of ${limitMegabytes} MB`);
-  }
   let bytes: Buffer;
   try {
-    bytes = readFileSync(file);
+    bytes = readUpTo(file, limitMegabytes * MEGABYTE);
   } catch (error) {
     throw new InputError(`${file}: ${messageOf(error)}`);
   }
+  if (bytes.length > limitMegabytes * MEGABYTE) throw new InputError(`${file}: over the limit of ${limitMegabytes} MB`);
   return decodeText(bytes, file);
 }
 
@@ -57,4 +68,9 @@ export function suggestion(word: string, known: readonly string[]): string {
     .sort((a, b) => a.edits - b.edits);
   if (nearest && nearest.edits <= Math.max(2, word.length / 3)) return `did you mean "${nearest.name}"?`;
   return `choose from ${known.slice(0, 20).join(', ') || 'nothing'}${known.length > 20 ? ', …' : ''}`;
+}
+
+/** `1 flow`, `2 flows` */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

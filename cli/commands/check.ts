@@ -1,4 +1,5 @@
 import type { ReportFormat } from '../../gate/reports';
+import { counted } from '../../model/text';
 import { flowsOption, gateCommand, type InputOptions, repeated } from '../gate-options';
 import { formatOption } from '../options';
 
@@ -14,7 +15,9 @@ export const command = gateCommand('check')
       import('../../gate/reports/index.js'),
     ]);
     const gathered = await gather(paths, options);
-    if (!gathered.input.flows?.length) note('no flows are promised, so none was proved; add --flows FILE or -c FILE');
+    const { objects, flows = [] } = gathered.input;
+    if (flows.length === 0) note('no flows are promised, so none was proved; add --flows FILE or -c FILE');
+    else note(`judging ${counted(objects.length, 'object')} and ${counted(flows.length, 'flow')}`);
     const findings = judge(gathered.input, gathered.options);
     console.log(formatFindings(findings, options.format));
     if (hasErrors(findings)) process.exitCode = 1;

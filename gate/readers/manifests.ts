@@ -2,9 +2,10 @@
 import { InputError } from '../../model/errors';
 import { at, isList, isObject, type Json, listAt, objectAt, textAt } from '../../model/json';
 import { groupOf, isKubeObject, type KubeObject } from '../../model/objects';
+import { UNRENDERED } from '../../model/yaml-causes';
 import type { Located } from '../input';
 import { mapEntries } from './values';
-import { type Document, type Field, UNRENDERED } from './yaml';
+import type { Document, Field } from './yaml';
 
 const PORTS = new Set(['port', 'targetPort', 'containerPort', 'endPort', 'hostPort', 'nodePort', 'number']);
 const HOSTS = new Set(['host', 'hosts', 'sniHosts', 'externalName', 'hostnames', 'searches']);

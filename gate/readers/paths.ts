@@ -63,7 +63,9 @@ export async function readPaths(paths: readonly string[]): Promise<PathContents>
     const useful = ({ reading, waivers, environments }: Contents): boolean =>
       [reading?.objects, reading?.releases, reading?.flows, reading?.stacks].some((list) => list?.length) ||
       Boolean(waivers ?? environments);
-    if (!found.some(useful)) throw new InputError(`${nameOf(path)}: holds no Kubernetes objects`);
+    if (found.some(useful)) continue;
+    const hint = found.some(({ skipped }) => skipped) ? '; an environment file is read only where it is named' : '';
+    throw new InputError(`${nameOf(path)}: holds no Kubernetes objects${hint}`);
   }
   return {
     reading: combine(all.flatMap(({ reading }) => reading ?? [])),

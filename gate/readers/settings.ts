@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { text } from '../../model/environment/fields';
 import { InputError, messageOf } from '../../model/errors';
-import { parseSettings, type SettingsFile } from '../../model/settings-file';
+import { formatVersion, parseSettings, type SettingsFile } from '../../model/settings-file';
 import { readText } from '../../model/text';
 import type { GateInput } from '../input';
 import type { Waiver } from '../waivers';
@@ -11,13 +11,7 @@ import { MEGABYTE } from './limits';
 
 const MEGABYTES = 1;
 
-const version = z.preprocess(
-  (value) => (value === '1' ? 1 : value),
-  z.literal(1, {
-    error: ({ input }) =>
-      Number(input) > 1 ? 'this release reads format version 1, so upgrade cdktf-underlay' : 'expected 1',
-  }),
-);
+const version = formatVersion(1);
 
 function parsedBy<T>(read: (value: string) => T): z.ZodType<T> {
   return z.string().transform((value, context) => {

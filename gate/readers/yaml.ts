@@ -16,6 +16,7 @@ import {
   YAMLException,
 } from 'js-yaml';
 import { InputError } from '../../model/errors';
+import { usualCause } from '../../model/yaml-causes';
 import { LIMITS, MEGABYTE, refuseTooMany } from './limits';
 
 export type Field = readonly (string | number)[];
@@ -31,8 +32,6 @@ export interface Part {
   readonly text: string;
   readonly firstLine: number;
 }
-
-export const UNRENDERED = 'this looks like a template that was not rendered; pass the output of "helm template"';
 
 const integer = defineScalarTag(intYaml11Tag.tagName, {
   ...intYaml11Tag,
@@ -158,14 +157,6 @@ function* partsOf(text: string): Generator<Part> {
   yield { text: text.slice(start), firstLine };
 }
 
-/** The parser stumbles over these later, and then says something else. */
-const USUAL_CAUSES: readonly [RegExp, string][] = [
-  [/^[ \t]*(?:- )?(?:[\w./-]+: +)?\{\{/m, UNRENDERED],
-  [/^```/m, 'a Markdown fence; remove it'],
-  [/^[ \t]*(?:[\w./-]+:)?\u00a0/m, 'a no-break space; replace it with a plain one'],
-  [/^ {0,2}\/[/*]/m, 'a comment, which JSON does not allow; remove it'],
-];
-
 /** Says what is wrong without quoting the line, which may hold a secret. */
 function explain({ reason, mark }: YAMLException, { text, firstLine }: Part, file: string): InputError {
   const at = (offset: number, cause: string): InputError =>
@@ -176,11 +167,8 @@ function explain({ reason, mark }: YAMLException, { text, firstLine }: Part, fil
   }
   if (reason.includes('maxDepth')) return at(offset, `nested more than ${LIMITS.depth} levels deep`);
   // `{{ x }}` parses as a map in a key, which is refused with no position.
-  const latest = reason.includes('complex keys') ? text.length : offset;
-  for (const [pattern, cause] of USUAL_CAUSES) {
-    const found = pattern.exec(text);
-    if (found && found.index <= latest) return at(found.index, cause);
-  }
+  const usual = usualCause(text, reason.includes('complex keys') ? text.length : offset);
+  if (usual) return at(usual.offset, usual.cause);
   // An unquoted password that starts with one of these marks is read as a name, which the parser would repeat.
   if (/\btag\b|^unidentified alias/.test(reason)) {
     return at(offset, 'an unknown tag or alias; put a value that starts with "!" or "*" in quotes');

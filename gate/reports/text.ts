@@ -1,11 +1,12 @@
 import type { Finding } from '../../model/finding';
+import { counted } from '../../model/text';
 
 export const SEVERITIES = ['error', 'warning', 'note'] as const;
 
 export function summary(findings: readonly Finding[]): string {
   const counts = SEVERITIES.flatMap((severity) => {
     const count = findings.filter((finding) => finding.severity === severity).length;
-    return count > 0 ? [`${count} ${severity}${count > 1 ? 's' : ''}`] : [];
+    return count > 0 ? [counted(count, severity)] : [];
   });
   return counts.join(', ') || 'No findings';
 }

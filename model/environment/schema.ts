@@ -1,14 +1,12 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
 import { CNIS } from '../declarations';
-import { portSchema, whole } from '../settings-file';
+import { formatVersion, portSchema, whole } from '../settings-file';
 import { eksSchema } from './eks';
 import { cidr, domain, label, objectName, text, url, values } from './fields';
 import { gateSchema } from './gate';
 import { gitopsSchema } from './gitops';
 import { hardeningSchema, talosSchema } from './talos';
-
-const FORMAT_VERSION = 1;
 
 const gatewayPort = portSchema.refine((port) => port !== 80 && (port < 15000 || port > 15090), {
   error: ({ input }) => `found ${String(input)}; the gateway keeps 80 and 15000 to 15090 for itself, so choose another`,
@@ -68,12 +66,7 @@ const state = z.discriminatedUnion(
 );
 
 export const environmentSchema = z.strictObject({
-  version: z.literal(FORMAT_VERSION, {
-    error: ({ input }) =>
-      typeof input === 'number' && input > FORMAT_VERSION
-        ? `this release reads format version ${FORMAT_VERSION}, so upgrade cdktf-underlay`
-        : `expected ${FORMAT_VERSION}`,
-  }),
+  version: formatVersion(1),
   name: label.max(40).describe('Names the state and the working folder.'),
   domain: domain.describe('Every published host is a name under it.'),
   port: gatewayPort.describe('What clients outside the cluster dial.'),

@@ -26,6 +26,12 @@ describe('plain files', () => {
     });
   });
 
+  test('are counted, so that a pass says how much was judged', async () => {
+    const flows = 'version: 1\nflows: [{ name: a, expect: blocked, from: shop/app=web, to: "10.43.0.20:443" }]';
+    const args = ['check', 'examples/wrong-port.yaml', folder({ 'flows.yaml': flows })];
+    expect((await underlay(args)).stderr).toBe('note: judging 4 objects and 1 flow\n');
+  });
+
   test('are traced from standard input', async () => {
     const args = ['trace', '-', '--from', 'shop/app=reports', '--to', 'db.shop:5432', '--format', 'json'];
     const { status, stdout } = await underlay(args, { input: SHOP });
@@ -34,6 +40,7 @@ describe('plain files', () => {
 
   test.each([
     [['check', '-'], '<stdin>: holds no Kubernetes objects'],
+    [['check', folder({ 'underlay.yaml': ENVIRONMENT })], 'an environment file is read only where it is named'],
     [['check', 'package.json'], 'not Kubernetes objects'],
     [['check', join(FIXTURES, 'flows.yaml')], 'no Kubernetes objects to judge'],
     [['trace', '--from', 'a/b', '--to', 'c'], 'expected HOST:PORT'],

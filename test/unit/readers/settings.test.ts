@@ -43,8 +43,11 @@ test.each([
   expect(() => readFlows('flows.yaml', FLOWS.replace(from, to))).toThrow(message);
 });
 
-test('a quoted version makes no difference', () => {
-  expect(readFlows('f', FLOWS.replace('version: 1', 'version: "1"'))).toHaveLength(2);
+test.each([
+  ['a quoted version', FLOWS.replace('version: 1', 'version: "1"')],
+  ['CR alone', FLOWS.replaceAll('\n', '\r')],
+])('%s makes no difference', (_, text) => {
+  expect(readFlows('f', text).map(({ name }) => name)).toEqual(['checkout', 'dns']);
 });
 
 test('any text is an address or a client, or an input error', () => {
