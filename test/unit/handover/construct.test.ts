@@ -18,9 +18,11 @@ test('each release that is let go gets its own removed block, and stays in sight
   expect(config['//'].underlay.implied).toEqual([object('one'), object('two')]);
 });
 
-test('gitops lets go of the routes of both stacks, and of Argo CD when asked', () => {
+test('gitops lets go of the routes of both stacks, of Argo CD when asked, and of nothing else', () => {
   const gitops = { repo: '/repo', path: 'routes', revision: 'a'.repeat(40), argoCd: true };
-  const { system, deps, platform } = synthesizeWith({ gitops });
+  const { system, deps, ziti, platform, apps } = synthesizeWith({ gitops });
+  // A stack that waited for the record to name its release would wait for ever.
+  for (const stack of [ziti, apps]) expect(JSON.stringify(stack)).not.toMatch('handover-routes');
   expect(system.removed).toEqual(forgets('helm_release.argo-cd'));
   for (const stack of [deps, platform]) {
     expect(stack.removed).toEqual(forgets('helm_release.routes'));
