@@ -80,7 +80,8 @@ export function claimNames(owner: Construct, objects: readonly KubeObject[], pro
   claims.push({ owner, objects, provider });
   if (claims.length > 1) return;
   // Judged at synthesis, when every stack has its providers. CDKTF validates stacks, and never the App itself.
-  owner.node.addValidation({
+  // The owner will not do, since a handover may take it out of the tree.
+  TerraformStack.of(owner).node.addValidation({
     validate: () => {
       const found = collisions(claims);
       if (found.length > 0) throw new InputError(found.join('\n'));

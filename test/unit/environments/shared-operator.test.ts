@@ -1,6 +1,7 @@
 import { HelmProvider } from '@cdktf/provider-helm/lib/provider';
 import { App, TerraformStack } from 'cdktf';
 import fc from 'fast-check';
+import { Handover } from '../../../constructs/argocd/handover';
 import { Manifests } from '../../../constructs/kubernetes/manifests';
 import { Namespace } from '../../../constructs/kubernetes/namespace';
 import { ClusterProviders } from '../../../constructs/kubernetes/providers';
@@ -109,6 +110,14 @@ describe('one cluster-scoped name in two stacks', () => {
     const usersOwn = (stack) =>
       new HelmProvider(stack, 'helm', { kubernetes: { configContext: 'shared', configPath: '/k/config' } });
     expect(synth(namespace, manifests([named('v1', 'Namespace')]), usersOwn)).toThrow('Namespace ledger is claimed');
+  });
+
+  test('fails even if the first of them is handed to Argo CD', () => {
+    const handedOver = (stack) => {
+      const release = manifests([named('v1', 'Namespace')])(stack);
+      new Handover(stack, 'handover', { name: 'ledger', owner: 'argocd', release });
+    };
+    expect(synth(handedOver, namespace)).toThrow('Namespace ledger is claimed');
   });
 
   test('fails for a kind that the App defines as cluster-scoped, in any version', () => {
