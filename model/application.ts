@@ -1,9 +1,11 @@
 /** Argo CD Applications: how a release is written into one and read back, and when one is ready. */
-import { at, canonical, type Json, type JsonObject, objectAt, objectsAt, textAt } from './json';
+import { at, canonical, isList, isObject, type Json, type JsonObject, objectAt, objectsAt, textAt } from './json';
 import type { KubeObject } from './objects';
-import type { Chart, Release } from './release';
+import type { Release } from './release';
 
 export const APPLICATION = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' } as const;
+
+export const ARGO_NAMESPACE = 'argocd';
 
 /** How Argo CD names the cluster that it runs in. */
 export const IN_CLUSTER = 'https://kubernetes.default.svc';
@@ -11,11 +13,31 @@ export const IN_CLUSTER = 'https://kubernetes.default.svc';
 /** With this finalizer, deleting an Application deletes all that it deployed. */
 export const CASCADE_FINALIZER = 'resources-finalizer.argocd.argoproj.io';
 
-/** Argo CD names a registry by its bare host, and takes the path as part of the chart. */
-export function chartSource({ repository, name }: Omit<Chart, 'version'>): { repoURL: string; chart: string } {
-  if (!repository.startsWith('oci://')) return { repoURL: repository, chart: name };
-  const [host = '', ...path] = repository.slice('oci://'.length).split('/');
-  return { repoURL: host, chart: [...path, name].filter(Boolean).join('/') };
+/** A registry goes by its bare host. Argo CD would take an `oci://` URL for an artifact of plain manifests. */
+export function repoUrlOf(repository: string): string {
+  return /^oci:\/\/([^/]*)/.exec(repository)?.[1] ?? repository;
+}
+
+/** The keys that hold null, as `--set` names them. */
+function nullKeys(values: JsonObject): string[] {
+  return Object.entries(values).flatMap(([key, value]) => {
+    const name = key.replace(/[\\.,=[]/g, '\\$&');
+    if (value === null) return [name];
+    return isObject(value) ? nullKeys(value).map((rest) => `${name}.${rest}`) : [];
+  });
+}
+
+/** A release as an Application's `source`. */
+export function sourceOf({ name, chart, values }: Release): JsonObject {
+  const path = chart.repository.startsWith('oci://') ? chart.repository.split('/').slice(3) : [];
+  // Null removes a chart's default, but the merge patch that updates an Application cannot carry one.
+  const parameters = nullKeys(values).map((key) => ({ name: key, value: 'null' }));
+  return {
+    repoURL: repoUrlOf(chart.repository),
+    chart: [...path, chart.name].filter(Boolean).join('/'),
+    targetRevision: chart.version,
+    helm: { releaseName: name, valuesObject: values, parameters: parameters.length > 0 ? parameters : undefined },
+  };
 }
 
 /** The release of an Application with one chart source and `valuesObject`, as ours are; otherwise undefined. */
@@ -39,23 +61,38 @@ export function releaseOf(application: KubeObject): Release | undefined {
 /** `waiting` may still come right by itself; `failed` will not. */
 export type Progress = { readonly state: 'ready' } | { readonly state: 'waiting' | 'failed'; readonly reason: string };
 
-/** Argo CD drops empty and false fields when it copies the spec into the status. */
+/** Argo CD writes its status as a merge patch, in which a null is a deletion. */
+function withoutNulls(value: Json | undefined): Json | undefined {
+  if (isList(value)) return value.map((item) => withoutNulls(item) ?? null);
+  if (!isObject(value)) return value ?? undefined;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutNulls(item)]));
+}
+
+/** Outside of the values, Argo CD drops some empty and false fields when it copies the spec, and adds others. */
 function withoutEmpty(value: Json | undefined): Json | undefined {
-  if (Array.isArray(value)) return value.length > 0 ? value.map((item) => withoutEmpty(item) ?? null) : undefined;
-  if (typeof value !== 'object' || value === null) return value || undefined;
+  if (isList(value)) return value.length > 0 ? value.map((item) => withoutEmpty(item) ?? null) : undefined;
+  if (!isObject(value)) return value || undefined;
   const kept = Object.entries(value).flatMap(([key, item]) => {
-    const rest = key === 'valuesObject' && Object.keys(objectAt(item)).length > 0 ? item : withoutEmpty(item);
-    return rest === undefined ? [] : [[key, rest]];
+    const rest = key === 'valuesObject' ? withoutNulls(item) : withoutEmpty(item);
+    return rest === undefined || (isObject(rest) && canonical(rest) === '{}') ? [] : [[key, rest]];
   });
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
 /** An Application has no `observedGeneration`: only `comparedTo` tells which spec its status is about. */
 export function describesSpec(spec: JsonObject, comparedTo: JsonObject): boolean {
-  const [wanted, seen] = [spec, comparedTo].map(({ source, sources, destination }) =>
-    canonical(withoutEmpty({ source, sources, destination })),
+  const [wanted, seen] = [spec, comparedTo].map(({ source, sources, destination, ignoreDifferences }) =>
+    canonical(withoutEmpty({ source: withoutEmpty(sources) ?? source, destination, ignoreDifferences })),
   );
   return wanted === seen;
+}
+
+/** The first few objects that differ. */
+function outOfSync(status: JsonObject): string {
+  const names = objectsAt(status, 'resources')
+    .filter((resource) => resource.status === 'OutOfSync')
+    .map((one) => `${textAt(one, 'kind')} ${textAt(one, 'name')}${one.requiresPruning ? ' (not pruned)' : ''}`);
+  return [...names.slice(0, 3), ...(names.length > 3 ? [`${names.length - 3} more`] : [])].join(', ');
 }
 
 /** Whether the Application is Synced and Healthy for the spec that it has now, and Argo CD's reason if not. */
@@ -74,7 +111,7 @@ export function applicationProgress(application: KubeObject): Progress {
   if (phase !== 'Succeeded') return waiting(`sync ${phase}: ${textAt(status, 'operationState', 'message') ?? ''}`);
   if (at(application, 'operation') !== undefined) return waiting('a sync is queued');
   const sync = textAt(status, 'sync', 'status') ?? 'Unknown';
-  if (sync !== 'Synced') return waiting(sync);
+  if (sync !== 'Synced') return waiting([sync, outOfSync(status)].filter(Boolean).join(': '));
 
   const health = textAt(status, 'health', 'status') ?? 'Unknown';
   if (health === 'Healthy') return { state: 'ready' };

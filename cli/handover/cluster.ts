@@ -31,7 +31,7 @@ export async function recordedCluster(environment: Environment): Promise<KubeCli
   const uid = await clusterUid(kube);
   const recorded = await recordedIdentities(environment);
   refuseOtherIdentity(environment, recorded, uid);
-  if (recorded.length === 0) {
+  if (recorded.length === 0 && environment.cluster.uid === undefined) {
     console.error(`warning: no state here says which cluster "${environment.name}" is on; trusting its context`);
   }
   return kube;

@@ -1,12 +1,10 @@
 import type { Construct } from 'constructs';
-import { APPLICATION, CASCADE_FINALIZER, chartSource, IN_CLUSTER } from '../../model/application';
+import { APPLICATION, ARGO_NAMESPACE, CASCADE_FINALIZER, IN_CLUSTER, sourceOf } from '../../model/application';
 import { type JsonObject, type Labels, merge } from '../../model/json';
 import type { KubeObject } from '../../model/objects';
 import type { Chart } from '../../model/release';
 import { Manifests } from '../kubernetes/manifests';
 import type { Ordered, WaitProps } from '../kubernetes/readiness';
-
-export const ARGO_NAMESPACE = 'argocd';
 
 export interface ApplicationProps extends Ordered, WaitProps {
   readonly name: string;
@@ -33,7 +31,7 @@ function applicationObject(props: ApplicationProps): KubeObject {
   const { name, namespace, chart, values = {}, holdsData = false, argoNamespace = ARGO_NAMESPACE } = props;
   const spec = {
     project: props.project ?? 'default',
-    source: { ...chartSource(chart), targetRevision: chart.version, helm: { releaseName: name, valuesObject: values } },
+    source: sourceOf({ name, namespace, chart, values }),
     destination: { server: IN_CLUSTER, namespace },
     syncPolicy: {
       automated: { prune: !holdsData, selfHeal: true },

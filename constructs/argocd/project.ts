@@ -1,12 +1,11 @@
 import type { Construct } from 'constructs';
-import { chartSource, IN_CLUSTER } from '../../model/application';
+import { ARGO_NAMESPACE, IN_CLUSTER, repoUrlOf } from '../../model/application';
 import { Manifests } from '../kubernetes/manifests';
 import type { Ordered } from '../kubernetes/readiness';
-import { ARGO_NAMESPACE } from './application';
 
 export interface ProjectProps extends Ordered {
   readonly name: string;
-  /** The only chart repositories that its Applications may read, as in a `Chart`. */
+  /** The only chart repositories that its Applications may read, as in a `Chart`. An OCI one admits its whole host. */
   readonly repositories: readonly string[];
   /** The only namespaces that they may write to. Charts bring CRDs and roles, so cluster-wide kinds are allowed. */
   readonly namespaces: readonly string[];
@@ -21,7 +20,7 @@ export class Project extends Manifests {
   constructor(scope: Construct, id: string, props: ProjectProps) {
     const { name, repositories, namespaces, dependsOn, argoNamespace: namespace = ARGO_NAMESPACE } = props;
     const spec = {
-      sourceRepos: sorted(repositories.map((repository) => chartSource({ repository, name: '' }).repoURL)),
+      sourceRepos: sorted(repositories.map(repoUrlOf)),
       destinations: sorted(namespaces).map((destination) => ({ server: IN_CLUSTER, namespace: destination })),
       clusterResourceWhitelist: [{ group: '*', kind: '*' }],
     };

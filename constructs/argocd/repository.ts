@@ -1,10 +1,9 @@
 import type { Construct } from 'constructs';
-import { chartSource } from '../../model/application';
+import { ARGO_NAMESPACE, repoUrlOf } from '../../model/application';
 import type { KubeObject } from '../../model/objects';
 import { shortHash } from '../../model/hash';
 import { Manifests } from '../kubernetes/manifests';
 import type { Ordered } from '../kubernetes/readiness';
-import { ARGO_NAMESPACE } from './application';
 
 export interface ChartRepositoriesProps extends Ordered {
   /** Names the Helm release and prefixes the Secrets. */
@@ -15,11 +14,11 @@ export interface ChartRepositoriesProps extends Ordered {
   readonly argoNamespace?: string;
 }
 
-/** Registers chart repositories with Argo CD, which otherwise does not know a registry from a git host. */
+/** Registers chart repositories with Argo CD. Unaided, it does not recognise a registry at an IP address and port. */
 export class ChartRepositories extends Manifests {
   constructor(scope: Construct, id: string, props: ChartRepositoriesProps) {
     const { name, repositories, dependsOn, argoNamespace: namespace = ARGO_NAMESPACE } = props;
-    const urls = new Set(repositories.map((repository) => chartSource({ repository, name: '' }).repoURL));
+    const urls = new Set(repositories.map(repoUrlOf));
     const objects = [...urls].sort().map((url): KubeObject => {
       const fields = { name: url.replace(/^\w+:\/\//, '').replace(/[^a-z0-9]+/gi, '-'), type: 'helm', url };
       return {

@@ -9,6 +9,7 @@ import {
   type HandoverPlace,
   recordName,
   SYNC_OPTIONS,
+  SYNC_RETRY,
 } from '../../model/handover';
 import { at, type JsonObject, objectAt, objectsAt, textAt } from '../../model/json';
 import { groupOf, type KubeObject, titleOf } from '../../model/objects';
@@ -173,6 +174,8 @@ export async function sync(
   const operation = {
     initiatedBy: { username: 'underlay' },
     sync: { revision, prune: true, syncOptions: SYNC_OPTIONS, syncStrategy: { hook: {} } },
+    // Argo CD may not yet have seen the project or the credentials, which were written a moment ago.
+    retry: SYNC_RETRY,
   };
   const idle = (live: KubeObject | undefined): Progress =>
     live?.operation === undefined

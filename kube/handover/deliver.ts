@@ -1,18 +1,18 @@
 /** One delivery to Argo CD: a first adoption, an update, a recovery, or going back to an earlier one. */
 import { gzipSync } from 'node:zlib';
 import { OperationError } from '../../model/errors';
-import { HANDOVER_LABEL, RECORD_VERSION, recordName } from '../../model/handover';
+import { HANDOVER_LABEL, type HandoverPlace, RECORD_VERSION, recordName } from '../../model/handover';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
-import { type KubeClient, referenceTo } from '../client';
+import { type KubeClient, type Reference, referenceTo } from '../client';
 import { aimsAt, applicationsFor, authorize, requireHealthy, sync } from './argocd';
 import { existing, fenced, type Intent, isSettledAt, requireAllowed, requireNoLosses, settled, without } from './fence';
 import { handBackSteps } from './hand-back';
-import { dropHelmManager, setAside } from './helm';
+import { passFields, requireAside, setAside } from './helm';
 import { nameOf, put } from './objects';
 import { type HandoverResult, type OperationOptions, runSteps, type Step, waitOptions } from './operation';
 import type { OwnershipRecord, RecordStore } from './record';
 import { SECRET, splitName, type Target } from './source';
-import { requireUncontested, survey } from './survey';
+import { holdingsOf, requireUncontested, type Survey, survey } from './survey';
 
 /** A Secret, since the objects may be. */
 function backUp(kube: KubeClient, live: readonly KubeObject[], options: OperationOptions): Step {
@@ -24,6 +24,24 @@ function backUp(kube: KubeClient, live: readonly KubeObject[], options: Operatio
     title: `back up ${live.length} objects to Secret ${qualified(metadata)}`,
     run: () => put(kube, { ...SECRET, metadata, data: { version: btoa(RECORD_VERSION), 'objects.json.gz': packed } }),
   };
+}
+
+function takeOverSteps(
+  kube: KubeClient,
+  releases: readonly string[],
+  objects: readonly Reference[],
+  place: HandoverPlace,
+): Step[] {
+  return [
+    ...releases.map((name) => ({
+      title: `set the Helm release ${name} aside`,
+      run: () => setAside(kube, place, splitName(name)),
+    })),
+    {
+      title: 'give Argo CD the fields that Helm set',
+      run: async () => void (await Promise.all(objects.map((one) => passFields(kube, one)))),
+    },
+  ];
 }
 
 function actionOf({ owner }: OwnershipRecord, { kind }: Intent): HandoverResult['action'] {
@@ -41,8 +59,11 @@ export async function deliver(
   const { record } = store;
   const { revision, inputs } = target;
   const applications = applicationsFor(options, target);
-  const before = await survey(kube, options, target);
-  await requireUncontested(kube, options, target, before);
+  const passing = inputs.releases.filter((name) => record.releases[name] !== 'argocd');
+  const held = await holdingsOf(kube, options, passing, inputs.charts);
+  const look = (): Promise<Survey> => survey(kube, options, target, held);
+  const before = await look();
+  await requireUncontested(kube, options, target, before, held);
   requireAllowed(record, before.seen, intent);
 
   const leaving = Object.keys(record.releases).filter((name) => !inputs.releases.includes(name));
@@ -68,7 +89,7 @@ export async function deliver(
       }
       await requireHealthy(kube, application, waitOptions(options));
     }
-    requireNoLosses(record.uids, (await survey(kube, options, target)).seen);
+    requireNoLosses(record.uids, (await look()).seen);
     return { ...result, action: 'none', steps: [] };
   }
 
@@ -82,12 +103,7 @@ export async function deliver(
       title: `fence the record as ${fence.owner}`,
       run: () => store.write({ ...fence, uids: [...fence.uids, ...returned] }),
     },
-    ...inputs.releases
-      .filter((name) => fence.releases[name] === 'fenced')
-      .map((name) => ({
-        title: `set the Helm release ${name} aside`,
-        run: () => setAside(kube, options, splitName(name)),
-      })),
+    ...(passing.length > 0 ? takeOverSteps(kube, passing, fence.uids, options) : []),
     { title: `let Argo CD read ${inputs.repo}`, run: () => authorize(kube, options, target) },
     ...applications.map((application): Step => ({
       title: `sync ${titleOf(application)}, until it is Synced and Healthy`,
@@ -95,13 +111,10 @@ export async function deliver(
     })),
     ...(leaving.length > 0 ? handBackSteps(kube, leaving, returned, applications, options) : []),
     {
-      title: "end Helm's claim on the objects' fields",
-      run: async () => void (await Promise.all(fence.uids.map((one) => dropHelmManager(kube, one)))),
-    },
-    {
       title: `require ${fence.uids.length} UIDs unchanged`,
       run: async () => {
-        after = await survey(kube, options, target);
+        for (const name of passing) await requireAside(kube, splitName(name));
+        after = await look();
         requireNoLosses(fence.uids, after.seen);
       },
     },

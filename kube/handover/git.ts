@@ -47,7 +47,7 @@ const line = async (folder: string, ...args: string[]): Promise<string> => (awai
 
 /** As variables, because any user of the machine can read a command's arguments. */
 async function login(folder: string, repo: string, { username, password, sshPrivateKey }: Labels): Promise<Labels> {
-  if (sshPrivateKey && !repo.startsWith('http')) {
+  if (sshPrivateKey) {
     const key = join(folder, 'key');
     await writeFile(key, `${sshPrivateKey.trim()}\n`, { mode: 0o600 });
     return { UNDERLAY_KEY: key, GIT_SSH_COMMAND: 'ssh -i "$UNDERLAY_KEY" -o IdentitiesOnly=yes -o BatchMode=yes' };
@@ -63,7 +63,7 @@ async function login(folder: string, repo: string, { username, password, sshPriv
 }
 
 async function fetchCommit(folder: string, { repo, revision }: GitSource, credentials: Labels): Promise<void> {
-  await git(folder, ['init', '--quiet', '--bare', `--object-format=${revision.length === 64 ? 'sha256' : 'sha1'}`]);
+  await git(folder, ['init', '--quiet', '--bare', '--object-format=sha1']);
   const variables = await login(folder, repo, credentials);
   const fetch = (...args: string[]): Promise<Buffer> =>
     git(folder, ['fetch', '--quiet', '--no-tags', ...args], variables);
@@ -82,9 +82,11 @@ async function fetchCommit(folder: string, { repo, revision }: GitSource, creden
   if (type !== 'commit') throw new OperationError(`in ${repo}, ${revision} is a ${type}; name the commit itself`);
 }
 
-/** Argo CD would run a tool on a folder that holds one of these, and apply something that we have not seen. */
+/** Argo CD would run Jsonnet, take another source, or read a tool's input as a manifest. */
 const GENERATED = /^(Chart\.yaml|[Kk]ustomization(\.ya?ml)?|\.argocd-source.*\.yaml|.*\.jsonnet)$/;
 const SYMBOLIC_LINK = '120000';
+/** Argo CD checks these out, and reads their manifests with the rest. */
+const SUBMODULE = '160000';
 
 /** The YAML and JSON files below the source's path. */
 export async function readCommit(source: GitSource, credentials: Labels = {}): Promise<CommittedFile[]> {
@@ -97,9 +99,9 @@ export async function readCommit(source: GitSource, credentials: Labels = {}): P
     await fetchCommit(folder, source, credentials);
     const listing = await git(folder, ['ls-tree', '-r', '-z', revision, '--', `${posix.normalize(source.path)}/`]);
     const files: CommittedFile[] = [];
-    for (const [, mode, id = '', path = ''] of listing.toString().matchAll(/(\d+) blob (\w+)\t([^\0]+)/g)) {
+    for (const [, mode, id = '', path = ''] of listing.toString().matchAll(/(\d+) \w+ (\w+)\t([^\0]+)/g)) {
       const isManifest = /\.(ya?ml|json)$/.test(path);
-      if (GENERATED.test(posix.basename(path)) || (isManifest && mode === SYMBOLIC_LINK)) {
+      if (GENERATED.test(posix.basename(path)) || mode === SUBMODULE || (isManifest && mode === SYMBOLIC_LINK)) {
         throw new InputError(`${path} at ${revision}: only plain manifests can be checked; move it out of the folder`);
       }
       if (isManifest) files.push({ path, text: decodeText(await git(folder, ['cat-file', 'blob', id]), path) });

@@ -5,15 +5,31 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { OperationError } from '../../model/errors';
 import { HANDOVER_LABEL, type HandoverPlace, markerName, recordName } from '../../model/handover';
-import { at, isObject, type Json, type JsonObject, numberAt, objectAt, objectsAt, textAt } from '../../model/json';
+import {
+  at,
+  isObject,
+  type Json,
+  type JsonObject,
+  merge,
+  numberAt,
+  objectAt,
+  objectsAt,
+  textAt,
+} from '../../model/json';
 import { isKubeObject, type KubeObject, type ObjectName, qualified } from '../../model/objects';
 import { type KubeClient, type Reference, referenceTo } from '../client';
 import { ARGO_MANAGER, TRACKING } from './argocd';
 import { edit, keyOfObject, objectsIn, placed, put } from './objects';
 import { SECRET } from './source';
 
-export const RELEASE_NAME = 'meta.helm.sh/release-name';
+const RELEASE_NAME = 'meta.helm.sh/release-name';
 const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
+
+/** The release that Helm takes an object to be part of, as `namespace/name`. */
+export function helmOwnerOf({ metadata: { annotations = {} } }: KubeObject): string | undefined {
+  const name = annotations[RELEASE_NAME];
+  return name && qualified({ namespace: annotations[RELEASE_NAMESPACE], name });
+}
 
 /** Oldest first. */
 async function historyOf(kube: KubeClient, { namespace, name }: ObjectName): Promise<KubeObject[]> {
@@ -30,26 +46,39 @@ function unpack(secret: KubeObject): JsonObject {
 const pack = (release: JsonObject): string => btoa(gzipSync(JSON.stringify(release)).toString('base64'));
 
 async function manifestOf(kube: KubeClient, release: JsonObject, name: ObjectName): Promise<KubeObject[]> {
-  const found = objectsIn({ path: `Helm release ${qualified(name)}`, text: textAt(release, 'manifest') ?? '' });
+  const found = objectsIn({ path: `Helm release ${qualified(name)}`, text: textAt(release, 'manifest') ?? '' }, false);
   return Promise.all(found.map(({ object }) => placed(kube, object, name.namespace)));
 }
 
-/** Refuses a release that is being changed, and gives a way to list what it holds. */
-export async function requireAtRest(kube: KubeClient, name: ObjectName): Promise<() => Promise<KubeObject[]>> {
-  const latest = (await historyOf(kube, name)).at(-1);
-  const status = latest?.metadata.labels?.status ?? '';
+async function historyAtRest(kube: KubeClient, name: ObjectName): Promise<KubeObject[]> {
+  const history = await historyOf(kube, name);
+  const status = history.at(-1)?.metadata.labels?.status ?? '';
   if (/^(pending|uninstalling)/.test(status)) {
     throw new OperationError(`the Helm release ${qualified(name)} is ${status}; let Terraform finish first`);
   }
-  return async () => (latest ? manifestOf(kube, unpack(latest), name) : []);
+  return history;
 }
 
 function copyName(place: HandoverPlace, { namespace, name }: ObjectName): ObjectName {
   return { namespace, name: `${recordName(place).name}-helm-${name}` };
 }
 
+/** The live objects of a release, also while it is set aside. */
+export async function contentsOf(kube: KubeClient, place: HandoverPlace, name: ObjectName): Promise<KubeObject[]> {
+  const stored = (await historyAtRest(kube, name)).at(-1) ?? (await kube.get({ ...SECRET, ...copyName(place, name) }));
+  const manifest = stored ? await manifestOf(kube, unpack(stored), name) : [];
+  const found = await Promise.all(manifest.map((object) => kube.get(referenceTo(object))));
+  return found.filter((object) => object !== undefined);
+}
+
+/** Terraform takes no Lease, so an apply that was planned before the fence can install a release anew. */
+export async function requireAside(kube: KubeClient, name: ObjectName): Promise<void> {
+  if ((await historyOf(kube, name)).length === 0) return;
+  throw new OperationError(`the Helm release ${qualified(name)} was installed again meanwhile; let Terraform finish`);
+}
+
 export async function setAside(kube: KubeClient, place: HandoverPlace, name: ObjectName): Promise<void> {
-  const history = await historyOf(kube, name);
+  const history = await historyAtRest(kube, name);
   const latest = history.at(-1);
   if (!latest) return;
   const metadata = { ...copyName(place, name), labels: { [HANDOVER_LABEL]: place.name } };
@@ -111,6 +140,7 @@ export async function bringBack(
   const ownerReferences = [{ ...SECRET, name: stored.metadata.name, uid: stored.metadata.uid }];
   const metadata = { ...markerName(name), ownerReferences };
   await put(kube, { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { release: qualified(name) } });
+  if (copy) await kube.delete(referenceTo(copy));
 }
 
 async function updatedManifest(
@@ -126,12 +156,26 @@ async function updatedManifest(
   return [...objects.values()].map((object) => `---\n${JSON.stringify(object)}\n`).join('');
 }
 
-/** A field that Helm still managed would outlive the commit that drops it. */
-export async function dropHelmManager(kube: KubeClient, reference: Reference): Promise<void> {
+/** Helm, or whoever wrote its annotations for it: a rollback, or the repair of a deleted object. */
+function isHelm({ manager, fieldsV1 }: JsonObject): boolean {
+  return (
+    /helm/i.test(String(manager)) || at(fieldsV1, 'f:metadata', 'f:annotations', `f:${RELEASE_NAME}`) !== undefined
+  );
+}
+
+/**
+ * Makes Helm's fields Argo CD's, whose next apply then removes those that its source lacks. Helm's own annotations are
+ * among them, and without those Helm refuses to take the object into a release again.
+ */
+export async function passFields(kube: KubeClient, reference: Reference): Promise<void> {
   await edit(kube, reference, (live) => {
-    const managedFields = live ? managersOf(live).filter(({ manager }) => !/helm/i.test(String(manager))) : [];
-    const adopted = live && managedFields.some(({ manager }) => manager === ARGO_MANAGER);
-    return adopted ? { ...live, metadata: { ...live.metadata, managedFields } } : undefined;
+    if (!live || !managersOf(live).some(isHelm)) return undefined;
+    const joined = managersOf(live).filter((entry) => isHelm(entry) || entry.manager === ARGO_MANAGER);
+    const managedFields = [
+      ...managersOf(live).filter((entry) => !joined.includes(entry)),
+      { ...joined.reduce(merge), manager: ARGO_MANAGER, operation: 'Apply' },
+    ];
+    return { ...live, metadata: { ...live.metadata, managedFields } };
   });
 }
 

@@ -28,14 +28,15 @@ export function keepText(_: unknown, scalar: Scalar): void {
   if (value instanceof Date || format === 'TIME' || Number.isNaN(value)) scalar.value = source;
 }
 
-export function objectsIn({ path: file, text }: CommittedFile): CommittedObject[] {
+/** @param uniqueKeys - False for what a chart yields, where Helm lets the last of two equal keys win. */
+export function objectsIn({ path: file, text }: CommittedFile, uniqueKeys = true): CommittedObject[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   const refuse = (offset: number, cause: string): never => {
     throw new InputError(`${file}:${lineAt(offset)}: ${cause}`);
   };
   const skip = text.indexOf('+argocd:skip-file-rendering');
-  const documents = parseAllDocuments(text, { version: '1.1', lineCounter, prettyErrors: false });
+  const documents = parseAllDocuments(text, { version: '1.1', lineCounter, uniqueKeys, prettyErrors: false });
   if (skip >= 0) refuse(skip, 'Argo CD would skip this file; move it out of the folder');
   return documents.flatMap((document) => {
     const [fault] = document.errors;

@@ -1,6 +1,6 @@
 /** From a source to what is to be delivered: its objects, and the inputs that the record keeps. */
 import { InputError, OperationError } from '../../model/errors';
-import { type HandoverPlace, recordName } from '../../model/handover';
+import { type HandoverPlace, isSsh, recordName } from '../../model/handover';
 import { hashOf } from '../../model/hash';
 import { isList, isObject, type Json, type Labels, labelsAt, textAt } from '../../model/json';
 import { type KubeObject, type ObjectName, qualified, titleOf } from '../../model/objects';
@@ -25,14 +25,14 @@ export function splitName(text: string): ObjectName {
 
 export const sortedSet = (items: readonly string[]): string[] => [...new Set(items)].sort();
 
-async function readCredentials(kube: KubeClient, name: ObjectName): Promise<Labels> {
+/** Only those that suit the URL: given a password, Argo CD would never try the key. */
+async function readCredentials(kube: KubeClient, name: ObjectName, repo: string): Promise<Labels> {
   const data = labelsAt(await kube.get({ ...SECRET, ...name }), 'data');
-  if (!data.password && !data.sshPrivateKey) {
-    throw new OperationError(
-      `no credentials in Secret ${qualified(name)}; create it with username and password, or with sshPrivateKey`,
-    );
+  const needed = isSsh(repo) ? 'sshPrivateKey' : 'password';
+  if (!data[needed]) {
+    throw new OperationError(`no credentials in Secret ${qualified(name)}; ${repo} needs the key ${needed} there`);
   }
-  const present = ['username', 'password', 'sshPrivateKey'].filter((key) => data[key]);
+  const present = ['username', needed].filter((key) => data[key]);
   return Object.fromEntries(present.map((key) => [key, Buffer.from(data[key] ?? '', 'base64').toString()]));
 }
 
@@ -59,9 +59,9 @@ export async function readTarget(
   given: Omit<Inputs, 'hash'>,
 ): Promise<Target> {
   const login = given.secret === undefined ? undefined : { ...recordName(place), name: given.secret };
-  const credentials = login && (await readCredentials(kube, login));
+  const credentials = login && (await readCredentials(kube, login, given.repo));
   const byKey = new Map<string, CommittedObject>();
-  for (const item of (await readCommit({ ...given, revision }, credentials)).flatMap(objectsIn)) {
+  for (const item of (await readCommit({ ...given, revision }, credentials)).flatMap((file) => objectsIn(file))) {
     const object = await placed(kube, item.object, given.namespace);
     const first = byKey.get(keyOfObject(object));
     if (first) {

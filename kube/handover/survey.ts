@@ -3,12 +3,11 @@ import { APPLICATION } from '../../model/application';
 import { OperationError } from '../../model/errors';
 import { HANDOVER_LABEL, type HandoverPlace, recordName } from '../../model/handover';
 import { textAt } from '../../model/json';
-import { type KubeObject, qualified, titleOf } from '../../model/objects';
-import type { Release } from '../../model/release';
-import { hasStatus, type KubeClient, type Reference, referenceTo } from '../client';
+import { type KubeObject, type ObjectName, qualified, titleOf } from '../../model/objects';
+import { hasStatus, type KubeClient, referenceTo } from '../client';
 import { applicationsFor, resourcesOf, trackerOf } from './argocd';
 import type { Sighting } from './fence';
-import { RELEASE_NAME, requireAtRest } from './helm';
+import { contentsOf, helmOwnerOf } from './helm';
 import { isHook, keyOf, keyOfObject, listed } from './objects';
 import { splitName, type Target } from './source';
 
@@ -18,32 +17,50 @@ export interface Survey {
   readonly live: readonly KubeObject[];
 }
 
-/** Until an Application reports a chart's objects, these are the kinds in which we look for them. */
+/** The live objects of each release that is yet to pass, by `namespace/name`. */
+export type Holdings = ReadonlyMap<string, readonly KubeObject[]>;
+
+/** Helm's annotations can claim more of a chart than its manifest lists. We look for them in these kinds. */
 const CHART_KINDS = [
   ...['Deployment', 'StatefulSet', 'DaemonSet'].map((kind) => ({ apiVersion: 'apps/v1', kind })),
-  ...['Service', 'ServiceAccount', 'ConfigMap', 'Secret'].map((kind) => ({ apiVersion: 'v1', kind })),
+  { apiVersion: 'v1', kind: 'Service' },
 ];
 
-async function chartObjects(kube: KubeClient, place: HandoverPlace, release: Release): Promise<Reference[]> {
-  const lists = await Promise.all(CHART_KINDS.map((kind) => kube.list({ ...kind, namespace: release.namespace })));
-  const installed = lists
-    .flat()
-    .filter((object) => object.metadata.annotations?.[RELEASE_NAME] === release.name && !isHook(object));
-  const reported = resourcesOf(await kube.get({ ...APPLICATION, ...recordName(place), name: release.name }));
-  return [...new Map([...installed.map(referenceTo), ...reported].map((one) => [keyOf(one), one])).values()];
+export async function holdingsOf(
+  kube: KubeClient,
+  place: HandoverPlace,
+  names: readonly string[],
+  charts: readonly ObjectName[],
+): Promise<Holdings> {
+  const entries = names.map(async (name) => {
+    const release = splitName(name);
+    const kinds = charts.map(qualified).includes(name) ? CHART_KINDS : [];
+    const lists = await Promise.all(kinds.map((kind) => kube.list({ ...kind, namespace: release.namespace })));
+    const annotated = lists.flat().filter((object) => helmOwnerOf(object) === name && !isHook(object));
+    return [name, [...(await contentsOf(kube, place, release)), ...annotated]] as const;
+  });
+  return new Map(await Promise.all(entries));
 }
 
 export async function sight(kube: KubeClient, reference: Omit<Sighting, 'uid'>): Promise<Sighting> {
   return { ...reference, uid: textAt(await kube.get(reference), 'metadata', 'uid') };
 }
 
-export async function survey(kube: KubeClient, place: HandoverPlace, { committed, inputs }: Target): Promise<Survey> {
+export async function survey(
+  kube: KubeClient,
+  place: HandoverPlace,
+  { committed, inputs }: Target,
+  held: Holdings,
+): Promise<Survey> {
   const references = committed.flatMap(({ object }) => (isHook(object) ? [] : [referenceTo(object)]));
   const found = await Promise.all(references.map((reference) => kube.get(reference)));
   const seen: Sighting[] = references.map((one, index) => ({ ...one, uid: textAt(found[index], 'metadata', 'uid') }));
   for (const chart of inputs.charts) {
-    const objects = await chartObjects(kube, place, chart);
-    seen.push(...(await Promise.all(objects.map((one) => sight(kube, { ...one, release: qualified(chart) })))));
+    const release = qualified(chart);
+    const reported = resourcesOf(await kube.get({ ...APPLICATION, ...recordName(place), name: chart.name }));
+    const all = [...(held.get(release) ?? []).map(referenceTo), ...reported];
+    const objects = [...new Map(all.map((one) => [keyOf(one), one])).values()];
+    seen.push(...(await Promise.all(objects.map((one) => sight(kube, { ...one, release })))));
   }
   return { seen, live: found.filter((object) => object !== undefined) };
 }
@@ -54,6 +71,7 @@ export async function requireUncontested(
   place: HandoverPlace,
   target: Target,
   { live }: Survey,
+  held: Holdings,
 ): Promise<void> {
   await kube.pathOf(APPLICATION).catch((error: unknown) => {
     throw hasStatus(error, 404) ? new OperationError('the cluster has no Argo CD; deploy it first') : error;
@@ -64,16 +82,21 @@ export async function requireUncontested(
       throw new OperationError(`${titleOf(found)} exists, and is not this handover's; remove or rename it`);
     }
   }
-  const claimed = live.filter((object) => (trackerOf(object) ?? place.name) !== place.name);
-  if (claimed.length > 0) {
-    const lines = claimed.map((object) => `${titleOf(object)} belongs to ${trackerOf(object)}`);
-    throw new OperationError(listed('another Application has these', lines));
-  }
+  const claimed = live.flatMap((object) => {
+    const [tracker = place.name, release] = [trackerOf(object), helmOwnerOf(object)];
+    if (tracker !== place.name) return `${titleOf(object)} belongs to the Application ${tracker}`;
+    if (release === undefined || target.inputs.releases.includes(release)) return [];
+    return `${titleOf(object)} belongs to the Helm release ${release}, which is not handed over`;
+  });
+  if (claimed.length > 0) throw new OperationError(listed('these would have two owners', claimed));
+
   const committed = new Set(target.committed.map(({ object }) => keyOfObject(object)));
-  for (const name of target.inputs.releases) {
-    const contents = await requireAtRest(kube, splitName(name));
+  for (const [name, objects] of held) {
     if (target.inputs.charts.some((chart) => qualified(chart) === name)) continue;
-    const orphans = (await contents()).filter((object) => !committed.has(keyOfObject(object))).map(titleOf);
+    // Argo CD prunes only what an earlier attempt got as far as giving it.
+    const orphans = objects
+      .filter((object) => !committed.has(keyOfObject(object)) && trackerOf(object) !== place.name)
+      .map(titleOf);
     if (orphans.length > 0) {
       const cure = 'Nobody would own them. Commit them, or have Terraform remove them first.';
       throw new OperationError(listed(`the Helm release ${name} holds objects that the commit lacks`, orphans, cure));

@@ -1,5 +1,5 @@
 /** A first boot with `gitops` set, under plain `cdktf deploy`, with Argo CD's own installation passing too. */
-import { APPLICATION } from '../../model/application';
+import { APPLICATION, releaseOf } from '../../model/application';
 import { allBut, startEnvironment } from '../support/handover-cli';
 import { ROOT, run } from '../support/project';
 import { START_TIMEOUT_MS } from '../support/sandbox';
@@ -25,7 +25,7 @@ test('a new cluster boots only with UNDERLAY_BOOTSTRAP', async () => {
   site.set({ gitops: (first = { ...(await site.commit()), argoCd: true }) });
   const refusal = await site.cli([...APPLY, '--stack', 'system']);
   expect(refusal).toMatchObject({ status: 1, stderr: expect.stringContaining('UNDERLAY_BOOTSTRAP=1') });
-  await site.must([...APPLY, '--stack', 'system,deps,ziti,platform'], { UNDERLAY_BOOTSTRAP: '1' });
+  await site.must([...APPLY, '--stack', 'system,deps,ziti,platform,apps'], { UNDERLAY_BOOTSTRAP: '1' });
   [before, server] = [await site.uids(), await serverUid()];
 });
 
@@ -34,9 +34,21 @@ test('Argo CD takes the routes of both stacks and itself, and Terraform lets go 
   expect(result.applications).toEqual(['routes', 'argo-cd']);
   expect(result.kept).toContainEqual(expect.objectContaining({ name: SERVER.name, uid: server }));
   expect(await cdktf('system')).toMatchObject({ status: 0 });
-  await site.must([...APPLY, '--stack', 'deps,platform']);
-  for (const stack of ['system', 'deps', 'platform']) expect(await site.plan(stack)).toMatchObject({ status: 0 });
+  await site.must([...APPLY, '--stack', 'deps,platform,apps']);
+  for (const stack of ['system', 'deps', 'platform', 'apps'])
+    expect(await site.plan(stack)).toMatchObject({ status: 0 });
   expect([await site.uids(), await serverUid()]).toEqual([before, server]);
+});
+
+test('a null that is added to the values later reaches Argo CD, and the Application turns ready', async () => {
+  site.set({ releases: { 'trust-manager': { values: { app: { logLevel: null } } } } });
+  await site.must([...APPLY, '--stack', 'deps']);
+  const application = await site.kube.get({ ...APPLICATION, namespace: 'argocd', name: 'trust-manager' });
+  // Helm's patch could not carry it there.
+  expect(releaseOf(application).values.app).toEqual({ trust: { namespace: 'ziti' } });
+  expect(application.spec.source.helm.parameters).toEqual([{ name: 'app.logLevel', value: 'null' }]);
+  site.set({ releases: undefined });
+  await site.must([...APPLY, '--stack', 'deps']);
 });
 
 test('plain cdktf deploy does not recreate the routes', async () => {

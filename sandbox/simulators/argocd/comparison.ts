@@ -1,6 +1,6 @@
 /** An Application's objects, as its sources want them and as the cluster has them. */
 import { hasStatus, referenceTo } from '../../../kube/client';
-import { canonical, type JsonObject, textAt, textsAt } from '../../../model/json';
+import { canonical, type JsonObject, textAt } from '../../../model/json';
 import { groupOf, type KubeObject, titleOf } from '../../../model/objects';
 import type { Cluster, View } from '../../cluster';
 import { type Health, HEALTH_ORDER, healthOf } from '../../health';
@@ -48,10 +48,9 @@ export function ownedBy(application: KubeObject, view: View): KubeObject[] {
   return [...new Map(owned.map((object) => [uidOf(object), object])).values()];
 }
 
-/** Set on the object, else on its Application. */
-export function hasOption(application: KubeObject, option: string, object?: KubeObject): boolean {
-  const own = object?.metadata.annotations?.['argocd.argoproj.io/sync-options']?.split(',') ?? [];
-  return [...own, ...textsAt(application, 'spec', 'syncPolicy', 'syncOptions')].some((it) => it.trim() === option);
+/** `Prune=false` and `Delete=false` count only on the object itself. */
+export function hasOption({ metadata: { annotations } }: KubeObject, option: string): boolean {
+  return (annotations?.['argocd.argoproj.io/sync-options'] ?? '').split(',').some((it) => it.trim() === option);
 }
 
 export function sharedWarnings(application: KubeObject, resources: readonly Resource[]): string[] {

@@ -2,7 +2,7 @@
 import { referenceTo } from '../../../kube/client';
 import { APPLICATION, CASCADE_FINALIZER } from '../../../model/application';
 import { messageOf } from '../../../model/errors';
-import { canonical, isObject, type JsonObject, textAt, textsAt } from '../../../model/json';
+import { canonical, type JsonObject, objectAt, textAt, textsAt } from '../../../model/json';
 import type { KubeObject } from '../../../model/objects';
 import type { Cluster, View } from '../../cluster';
 import { isDeleting, uidOf } from '../../kinds';
@@ -10,7 +10,7 @@ import { isKept } from '../../manifests';
 import { Comparer, hasOption, MANAGER, ownedBy, resourceStatus, sharedWarnings, worstHealth } from './comparison';
 import { defaultProject, PROJECT, refusedSpec } from './project';
 import { type Renderer, sourcesOf } from './sources';
-import { abandoned, type Attempt, dueSync, sync } from './sync';
+import { type Attempt, dueSync, failed, pendingSync, sync } from './sync';
 import { comparedToOf, type Target, targetOf } from './target';
 
 const REFRESH = 'argocd.argoproj.io/refresh';
@@ -30,7 +30,8 @@ export function simulateArgoCd(cluster: Cluster, renderer: Renderer): void {
     const { namespace, annotations } = application.metadata;
     const comparedTo = comparedToOf(application);
     const refuse = (type: string, message: string): JsonObject => {
-      if (isObject(application.operation)) memory.attempt = abandoned(application.operation, message);
+      const request = pendingSync(application, memory.attempt, view);
+      if (request) memory.attempt = failed(request, 'Error', message, view);
       return {
         sync: { status: 'Unknown', comparedTo },
         health: { status: 'Unknown' },
@@ -84,10 +85,15 @@ export function simulateArgoCd(cluster: Cluster, renderer: Renderer): void {
       const memory = memories.get(uidOf(application)) ?? {};
       memories.set(uidOf(application), memory);
       const status = await reconcile(application, memory, view);
-      await report(cluster, application, { ...status, operationState: memory.attempt?.state });
+      await report(cluster, application, asPatched({ ...status, operationState: memory.attempt?.state }));
     },
     removed: (application) => memories.delete(uidOf(application)),
   });
+}
+
+/** Argo CD writes its status as a merge patch, so no null of the spec's values arrives there. */
+function asPatched(status: JsonObject): JsonObject {
+  return objectAt(JSON.parse(JSON.stringify(status, (_, value: unknown) => value ?? undefined)));
 }
 
 /** In one write, so that nobody sees a request gone while the status is still the old one. */
@@ -105,7 +111,7 @@ async function cascade(cluster: Cluster, application: KubeObject, view: View): P
   const all = textsAt(application, 'metadata', 'finalizers');
   const finalizers = all.filter((finalizer) => !finalizer.startsWith(CASCADE_FINALIZER));
   if (finalizers.length === all.length) return;
-  const doomed = ownedBy(application, view).filter((it) => !isKept(it) && !hasOption(application, 'Delete=false', it));
+  const doomed = ownedBy(application, view).filter((it) => !isKept(it) && !hasOption(it, 'Delete=false'));
   for (const object of doomed) if (!isDeleting(object)) await cluster.kube.delete(referenceTo(object));
   if (doomed.length > 0) return;
   await cluster.replace({ ...application, metadata: { ...application.metadata, finalizers } }, MANAGER);

@@ -16,20 +16,20 @@ export function defaultProject(name: string): KubeObject | undefined {
   return name === 'default' ? { ...PROJECT, metadata: { name }, spec } : undefined;
 }
 
-/** `*`, `?` and `{a,b}`. */
-export function matchesGlob(pattern: string, text: string): boolean {
+/** `*`, `**`, `?` and `{a,b}`. `any` is the class of characters that a single `*` or `?` stands for. */
+export function matchesGlob(pattern: string, text: string, any = '.'): boolean {
   const source = pattern
     .replace(/[.+^$()|[\]\\]/g, '\\$&')
-    .replace(/\*+/g, '.*')
-    .replaceAll('?', '.')
+    .replace(/\*+/g, (stars) => (stars === '*' && pattern !== '*' ? `${any}*` : '.*'))
+    .replaceAll('?', any)
     .replace(/\{([^{}]*)\}/g, (_, choices: string) => `(?:${choices.replaceAll(',', '|')})`);
   return new RegExp(`^${source}$`).test(text);
 }
 
 /** Some pattern matches, and none that starts with `!`. */
-function admits(patterns: readonly string[], text: string): boolean {
-  const denied = patterns.some((pattern) => pattern.startsWith('!') && matchesGlob(pattern.slice(1), text));
-  return !denied && patterns.some((pattern) => pattern.startsWith('!') || matchesGlob(pattern, text));
+function admits(patterns: readonly string[], text: string, any?: string): boolean {
+  const denied = patterns.some((pattern) => pattern.startsWith('!') && matchesGlob(pattern.slice(1), text, any));
+  return !denied && patterns.some((pattern) => pattern.startsWith('!') || matchesGlob(pattern, text, any));
 }
 
 function isThisCluster(destination: JsonObject): boolean {
@@ -50,11 +50,12 @@ export function refusedSpec(
   sources: readonly JsonObject[],
 ): string | undefined {
   const { name } = project.metadata;
-  const normal = (url: string): string => url.toLowerCase().replace(/(\.git)?\/*$/, '');
+  // Neither a scheme nor a last slash is forgiven.
+  const normal = (url: string): string => url.toLowerCase().replace(/\.git$/, '');
   const permitted = textsAt(project, 'spec', 'sourceRepos').map(normal);
   const foreign = sources
     .map((source) => textAt(source, 'repoURL') ?? '')
-    .find((url) => !admits(permitted, normal(url)));
+    .find((url) => !admits(permitted, normal(url), '[^/]'));
   if (foreign !== undefined) return `application repo ${foreign} is not permitted in project '${name}'`;
 
   const destination = objectAt(application, 'spec', 'destination');

@@ -8,7 +8,7 @@ import { releaseOf } from '../../../model/application';
 import { chartCache, pulledChart } from '../../../model/chart-cache';
 import { type ChartContract, contractFor } from '../../../model/contract';
 import { OperationError } from '../../../model/errors';
-import { at, type JsonObject, listAt, merge, objectAt, objectsAt, textAt } from '../../../model/json';
+import { at, type Json, type JsonObject, listAt, merge, objectAt, objectsAt, textAt } from '../../../model/json';
 import { isKubeObject, type KubeObject } from '../../../model/objects';
 import { chartId, type Release } from '../../../model/release';
 import { ensureTools } from '../../tools';
@@ -32,11 +32,21 @@ export function sourcesOf(application: KubeObject): JsonObject[] {
 export async function render(application: KubeObject, source: JsonObject, renderer: Renderer): Promise<Rendered> {
   const release = releaseOf({ ...application, spec: { ...objectAt(application, 'spec'), source } });
   if (!release) return fromRepository(source);
-  const unread = ['parameters', 'fileParameters', 'valueFiles'].find((key) => listAt(source, 'helm', key).length > 0);
+  const parameters = objectsAt(source, 'helm', 'parameters');
+  const unread = parameters.some(({ value }) => value !== 'null')
+    ? 'parameters'
+    : ['fileParameters', 'valueFiles'].find((key) => listAt(source, 'helm', key).length > 0);
   if (unread) throw new OperationError(`the sandbox does not read helm.${unread}; use helm.valuesObject`);
   const text = at(source, 'helm', 'valuesObject') ? '' : (textAt(source, 'helm', 'values') ?? '');
-  const values = merge(objectAt(parse(text, { version: '1.1' })), release.values);
+  const written = objectAt(parse(text, { version: '1.1' }));
+  const values = [written, release.values, ...parameters.map(({ name }) => nullAt(String(name)))].reduce(merge);
   return { revision: release.chart.version, objects: await fromChart({ ...release, values }, renderer) };
+}
+
+/** What `--set name=null` gives. */
+function nullAt(name: string): JsonObject {
+  const keys = (name.match(/(\\.|[^.])+/g) ?? []).map((key) => key.replace(/\\(.)/g, '$1'));
+  return objectAt(keys.reduceRight((inner: Json, key) => ({ [key]: inner }), null));
 }
 
 async function fromChart(release: Release, { contracts, kubeVersion }: Renderer): Promise<KubeObject[]> {

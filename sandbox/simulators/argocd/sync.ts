@@ -1,7 +1,7 @@
 /** When an Application is synced, and what a sync does. It waits neither between sync waves nor for hooks. */
 import { referenceTo } from '../../../kube/client';
 import { messageOf, OperationError } from '../../../model/errors';
-import { at, canonical, isObject, type JsonObject, numberAt } from '../../../model/json';
+import { at, canonical, isObject, type JsonObject, numberAt, objectAt, textsAt } from '../../../model/json';
 import type { KubeObject } from '../../../model/objects';
 import type { Cluster, View } from '../../cluster';
 import { NAMESPACE, timestamp } from '../../kinds';
@@ -38,78 +38,83 @@ export interface Attempt extends Request {
 
 const aimOf = ({ comparedTo, revisions }: Target): string => canonical([comparedTo, revisions]);
 
-function toPrune({ application, resources }: Situation): KubeObject[] {
-  return resources.flatMap(({ desired, object }) =>
-    desired || hasOption(application, 'Prune=false', object) ? [] : [object],
-  );
+function toPrune({ resources }: Situation): KubeObject[] {
+  return resources.flatMap(({ desired, object }) => (desired || hasOption(object, 'Prune=false') ? [] : [object]));
+}
+
+function afterPause(request: Request, last: Attempt, view: View): Request | undefined {
+  const wait = last.nextAt - Date.now();
+  if (wait <= 0) return request;
+  view.again(wait);
+}
+
+/** A retry that is due, else a sync that somebody has asked for. */
+export function pendingSync(application: KubeObject, last: Attempt | undefined, view: View): Request | undefined {
+  if (last?.state.phase === 'Running') return afterPause({ ...last, retries: last.retries + 1 }, last, view);
+  return isObject(application.operation) ? { operation: application.operation, retries: 0 } : undefined;
 }
 
 export function dueSync(situation: Situation, last: Attempt | undefined, view: View): Request | undefined {
   const { application, target, resources } = situation;
   const sameAim = last?.aim === aimOf(target);
-  const afterPause = (request: Request): Request | undefined => {
-    const wait = (last?.nextAt ?? 0) - Date.now();
-    if (wait <= 0) return request;
-    view.again(wait);
-  };
-  if (last?.state.phase === 'Running') {
-    return sameAim ? afterPause({ ...last, retries: last.retries + 1 }) : { ...last, retries: 0 };
-  }
-  if (isObject(application.operation)) return { operation: application.operation, retries: 0 };
+  const running = last?.state.phase === 'Running';
+  if (running && !sameAim) return { ...last, retries: 0 };
+  if (running || isObject(application.operation)) return pendingSync(application, last, view);
 
   const automated = at(application, 'spec', 'syncPolicy', 'automated');
   if (!isObject(automated) || automated.enabled === false) return undefined;
   const differs = resources.some(({ desired, synced }) => desired && !synced);
   if (!differs && !(automated.prune && toPrune(situation).length > 0)) return undefined;
-  const limit = numberAt(application, 'spec', 'syncPolicy', 'retry', 'limit') ?? AUTOMATIC_RETRIES;
-  const operation = { initiatedBy: { automated: true }, retry: { limit }, sync: { prune: automated.prune } };
-  if (!sameAim) return { operation, retries: 0 };
-  return automated.selfHeal && last.state.phase === 'Succeeded' ? afterPause({ operation, retries: 0 }) : undefined;
+  const { retry = { limit: AUTOMATIC_RETRIES }, syncOptions } = objectAt(application, 'spec', 'syncPolicy');
+  const operation = { initiatedBy: { automated: true }, retry, sync: { prune: automated.prune, syncOptions } };
+  const request = { operation, retries: 0 };
+  if (!sameAim) return request;
+  return automated.selfHeal && last.state.phase === 'Succeeded' ? afterPause(request, last, view) : undefined;
+}
+
+function ended({ operation, retries }: Request, phase: string, message: string, pauseMs: number): Attempt {
+  const now = timestamp();
+  const state = { phase, message, operation, startedAt: now, finishedAt: now };
+  return { operation, retries, aim: '', state, nextAt: Date.now() + pauseMs };
+}
+
+/** It stays `Running` while the operation has retries left, even if it could not start. */
+export function failed(request: Request, phase: 'Failed' | 'Error', message: string, view: View): Attempt {
+  const { operation, retries } = request;
+  const limit = numberAt(operation, 'retry', 'limit') ?? 0;
+  if (limit >= 0 && retries >= limit) return ended(request, phase, message, 0);
+  const pauseMs = FIRST_RETRY_MS * 2 ** Math.min(retries, 5);
+  view.again(pauseMs);
+  return ended(request, 'Running', `${message}. Retrying attempt #${retries + 1}`, pauseMs);
 }
 
 export async function sync(cluster: Cluster, situation: Situation, request: Request, view: View): Promise<Attempt> {
-  const { operation, retries } = request;
   const { comparedTo, revisions } = situation.target;
   const syncResult = { revision: '', ...revisions, source: comparedTo.source, sources: comparedTo.sources };
-  const startedAt = timestamp();
-  const attempt = (phase: string, message: string, pauseMs: number): Attempt => {
-    const finishedAt = phase === 'Running' ? undefined : timestamp();
-    const state = { phase, message, operation, startedAt, finishedAt, syncResult };
-    return { operation, retries, aim: aimOf(situation.target), state, nextAt: Date.now() + pauseMs };
-  };
-  try {
-    await converge(cluster, situation, at(operation, 'sync', 'prune') === true, view);
-    return attempt('Succeeded', 'successfully synced (all tasks run)', SELF_HEAL_PAUSE_MS);
-  } catch (error) {
-    const limit = numberAt(operation, 'retry', 'limit') ?? 0;
-    if (limit >= 0 && retries >= limit) return attempt('Failed', messageOf(error), 0);
-    const pauseMs = FIRST_RETRY_MS * 2 ** Math.min(retries, 4);
-    view.again(pauseMs);
-    return attempt('Running', `${messageOf(error)}. Retrying attempt #${retries + 1}`, pauseMs);
-  }
+  const attempt = await converge(cluster, situation, objectAt(request.operation, 'sync'), view).then(
+    () => ended(request, 'Succeeded', 'successfully synced (all tasks run)', SELF_HEAL_PAUSE_MS),
+    (error: unknown) => failed(request, 'Failed', messageOf(error), view),
+  );
+  return { ...attempt, aim: aimOf(situation.target), state: { ...attempt.state, syncResult } };
 }
 
-/** A requested sync that could not even start. */
-export function abandoned(operation: JsonObject, message: string): Attempt {
-  const state = { phase: 'Error', message, operation, startedAt: timestamp(), finishedAt: timestamp() };
-  return { operation, retries: 0, aim: '', state, nextAt: 0 };
-}
-
-async function converge(cluster: Cluster, situation: Situation, prune: boolean, view: View): Promise<void> {
+/** The options are the operation's, never the spec's. */
+async function converge(cluster: Cluster, situation: Situation, asked: JsonObject, view: View): Promise<void> {
   const { application, project, target, resources } = situation;
+  const options = textsAt(asked, 'syncOptions');
   const [refusal] = [
-    ...(hasOption(application, 'FailOnSharedResource=true') ? sharedWarnings(application, resources) : []),
+    ...(options.includes('FailOnSharedResource=true') ? sharedWarnings(application, resources) : []),
     ...[...target.objects, ...target.hooks].flatMap((object) => refusedObject(project, object) ?? []),
   ];
   if (refusal) throw new OperationError(refusal);
 
   const namespace = { ...NAMESPACE, metadata: { name: destinationOf(application) } };
-  if (hasOption(application, 'CreateNamespace=true') && !(await view.get(referenceTo(namespace)))) {
+  if (options.includes('CreateNamespace=true') && !(await view.get(referenceTo(namespace)))) {
     await cluster.apply(namespace, MANAGER);
   }
   const changed = resources.flatMap(({ desired, synced }) => (desired && !synced ? [desired] : []));
   await applyAll(cluster, changed, MANAGER);
-  for (const old of [...target.hooks, ...(prune ? toPrune(situation) : [])])
+  for (const old of [...target.hooks, ...(asked.prune ? toPrune(situation) : [])])
     await cluster.kube.delete(referenceTo(old));
   await applyAll(cluster, target.hooks, MANAGER);
 }

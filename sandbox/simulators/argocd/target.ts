@@ -1,5 +1,5 @@
 /** What an Application's sources want in the cluster. */
-import { type JsonObject, objectAt } from '../../../model/json';
+import { type JsonObject, listAt, objectAt } from '../../../model/json';
 import type { KubeObject } from '../../../model/objects';
 import type { Cluster } from '../../cluster';
 import { timestamp } from '../../kinds';
@@ -19,9 +19,11 @@ export interface Target {
 
 const SYNC_EVENT = /^((Pre|Post)?Sync|(pre|post)-(install|upgrade))$/;
 
+/** As Argo CD's Go types give it: with `sources`, an empty `source` stands beside them. */
 export function comparedToOf(application: KubeObject): JsonObject {
-  const { source, sources, destination } = objectAt(application, 'spec');
-  return { source, sources, destination };
+  const { source, sources, destination, ignoreDifferences } = objectAt(application, 'spec');
+  const several = listAt(sources).length > 0;
+  return { ...(several ? { source: { repoURL: '' }, sources } : { source }), destination, ignoreDifferences };
 }
 
 export async function targetOf(cluster: Cluster, application: KubeObject, renderer: Renderer): Promise<Target> {

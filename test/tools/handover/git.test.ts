@@ -54,6 +54,10 @@ test('what Argo CD would not read as it is written is refused', async () => {
   other.git('add', '--all');
   other.git('commit', '--message=link');
   await expect(read(other.git('rev-parse', 'HEAD'))).rejects.toThrow('routes/link.yaml');
+  other.commit({ 'a.yaml': '' });
+  other.git('update-index', '--add', '--cacheinfo', `160000,${revision},routes/submodule`);
+  other.git('commit', '--message=submodule');
+  await expect(read(other.git('rev-parse', 'HEAD'))).rejects.toThrow('routes/submodule');
 });
 
 test('a private HTTP host gets the password', async () => {

@@ -76,6 +76,8 @@ test('each refusal comes before any write', async () => {
   await refused(from({ revision: other }), `has no commit ${other}`);
   await refused(from({ path: 'elsewhere' }), 'holds no objects');
   await refused(from({ secret: 'absent' }), 'no credentials in Secret argocd/absent');
+  await setSecret(secret(`${name}-git`), { password: 'hunter2' });
+  await refused(from({ repo: 'git@git.test:a', secret: `${name}-git` }), 'needs the key sshPrivateKey');
   await refused({ receipt: { revision: other } }, `the build receipt is from ${other}`);
   await refused({ objects: [a, route('b', { hosts: ['c'] })] }, `default/${name}-b differs at spec.hosts.0`);
   await refused({ check: () => Promise.reject(new Error('my own check')) }, 'my own check');
@@ -83,13 +85,14 @@ test('each refusal comes before any write', async () => {
   await refused(at([a, b, route('c')]), new RegExp(`creates nothing.*\n  VirtualService default/${name}-c\n`));
   await refused(at([a]), new RegExp(`that the commit lacks:\n  VirtualService default/${name}-b\n`));
   await refused(at([a, b, a]), /routes\/all.yaml:\d+: .* is also at routes\/all.yaml:1/);
+  await refused({ releases: [] }, `belongs to the Helm release default/${name}, which is not handed over`);
   await refused({ checkout: repo.path }, `not ${first.source.revision}`);
   await expectRefusal(rollBack, first, 'nothing to roll back');
 
   const annotate = (id) =>
     kube.patch(referenceTo(a), { metadata: { annotations: { 'argocd.argoproj.io/tracking-id': id } } });
   await annotate('theirs:networking.istio.io/VirtualService:default/x');
-  await refused({}, 'belongs to theirs');
+  await refused({}, 'belongs to the Application theirs');
   await annotate(null);
 
   const { apiVersion, kind, ...metadata } = leaseOf(name);
@@ -176,7 +179,7 @@ test('a Secret that only a hook reads starts a sync, and stays out of the record
 
 test("credentials reach Argo CD for this handover's project alone, and go with it", async () => {
   const { name, first } = await scene();
-  await setSecret(secret(`${name}-git`), { username: 'robot', password: 'hunter2', other: 'x' });
+  await setSecret(secret(`${name}-git`), { username: 'robot', password: 'hunter2', sshPrivateKey: 'x' });
   await handOver(kube, { ...first, source: { ...first.source, secret: `${name}-git` } });
   const { metadata, data } = await kube.get(secret(`handover-${name}-repository`));
   expect(metadata.labels['argocd.argoproj.io/secret-type']).toBe('repository');
@@ -210,11 +213,11 @@ describe('a crash', () => {
       ['the fence', 'adopting'],
       ["the copy of Helm's release", 'adopting'],
       ["deleting Helm's release", 'adopting'],
+      ["passing on Helm's fields of one route", 'adopting'],
+      ["passing on Helm's fields of both", 'adopting'],
       ['the credentials', 'adopting'],
       ['the project', 'adopting'],
       ['the Application', 'adopting'],
-      ["ending Helm's claim on one route", 'adopting'],
-      ["ending Helm's claim on both", 'adopting'],
       ['the record', 'argocd'],
     ].map((row, writes) => [...row, writes]),
   )('after %s leaves it %s, and the adoption resumes', async (_, owner, writes) => {
@@ -239,8 +242,9 @@ describe('a crash', () => {
       if (owners.at(-1) !== 'terraform') await rollBack(kube, first);
       expect([(await record()).owner, await kube.get(application)]).toEqual(['terraform', undefined]);
       expect(await kube.get(secret(`sh.helm.release.v1.${name}.v1`, 'default'))).toBeDefined();
+      expect(await kube.get(secret(`handover-${name}-helm-${name}`, 'default'))).toBeUndefined();
     }
-    expect(owners).toEqual(['argocd', ...Array(12).fill('returning'), 'terraform']);
+    expect(owners).toEqual(['argocd', ...Array(13).fill('returning'), 'terraform']);
     expect(await uids()).toEqual(before);
   });
 
@@ -296,6 +300,28 @@ describe('of two handovers that race', () => {
   });
 });
 
+test('an install that races with the handover stops it, and one that comes later is refused by Helm', async () => {
+  const { a, b, first, install, uids } = await scene();
+  const before = await uids();
+  // The second round starts from annotations that a rollback wrote.
+  await handOver(kube, first);
+  await rollBack(kube, first);
+  const racing = interrupted(isSyncRequest, () => install([a, b]));
+  await expect(handOver(racing, first)).rejects.toThrow(/was installed again meanwhile[^]*fenced as adopting/);
+  await handOver(kube, first);
+  await expect(install([a, b])).rejects.toThrow('invalid ownership metadata');
+  expect(await uids()).toEqual(before);
+});
+
+test('a rerun at another revision leaves behind neither a route nor a field that Helm set', async () => {
+  const { name, a, b, route, at, first, live } = await scene();
+  const stopped = interrupted(isSyncRequest, () => Promise.reject(new Error('stop')));
+  await expect(handOver(stopped, first)).rejects.toThrow('stop');
+  await expectRefusal(handOver, at([a]), `that the commit lacks:\n  VirtualService default/${name}-b\n`);
+  await handOver(kube, at([route('a'), b]));
+  expect((await live(a)).spec).toEqual({ hosts: ['a.example.test'] });
+});
+
 test('a route recreated midway stays fenced on every rerun, until a recovery accepts it', async () => {
   const { name, a, b, first, uids, recreate, record } = await scene();
   const before = await uids();
@@ -342,7 +368,11 @@ test('a failed sync stays fenced, and a rollback returns to the last settled rev
   await handOver(kube, first);
   const before = await uids();
   const refused = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'x', namespace: 'absent' } };
-  await expect(handOver(kube, at([a, b, refused]))).rejects.toThrow(/the sync failed: .*absent[^]*--rollback/);
+  const lines = [];
+  await expect(handOver(kube, { ...at([a, b, refused]), report: (line) => lines.push(line) })).rejects.toThrow(
+    /the sync failed: .*absent[^]*--rollback/,
+  );
+  expect(lines).toContainEqual(expect.stringMatching(/Retrying attempt #1/));
   expect((await record()).owner).toBe('adopting');
   await rollBack(kube, first);
   expect(await record()).toMatchObject({ owner: 'argocd', revision: first.source.revision, previous: [] });

@@ -1,6 +1,6 @@
 import { KubeError } from '../../../kube/client';
 import { retryFailed, waitFor } from '../../../kube/wait';
-import { applicationProgress } from '../../../model/application';
+import { applicationProgress, sourceOf } from '../../../model/application';
 import { progressOf } from '../../../model/progress';
 
 const source = (replicas) => ({
@@ -38,9 +38,56 @@ test('fields that Argo CD drops when empty make no difference, but a value of ze
   expect(applicationProgress(app).state).toBe('waiting');
 });
 
+describe('comparedTo, as Argo CD 3.3 writes it', () => {
+  const state = (spec, comparedTo) => {
+    const app = application();
+    Object.assign(app.spec, spec);
+    Object.assign(app.status.sync.comparedTo, comparedTo);
+    return applicationProgress(app).state;
+  };
+  const withValues = (valuesObject) => ({ source: { ...source(2), helm: { valuesObject } } });
+
+  test('has lost every null of the values, and no empty map', () => {
+    const spec = withValues({ limits: { cpu: null }, env: [{ name: 'a', value: null }] });
+    expect(state(spec, withValues({ limits: {}, env: [{ name: 'a' }] }))).toBe('ready');
+    expect(state(spec, withValues({ env: [{ name: 'a' }] }))).toBe('waiting');
+  });
+
+  test('has an empty source beside several, whatever the spec has there', () => {
+    const sources = [source(3), source(4)];
+    expect(state({ sources }, { sources, source: { repoURL: '' } })).toBe('ready');
+    expect(state({ sources }, { sources: [source(3)], source: { repoURL: '' } })).toBe('waiting');
+  });
+
+  test('includes the differences to ignore, less an empty group', () => {
+    const rule = { kind: 'Service', jsonPointers: ['/spec/ports'] };
+    const spec = { ignoreDifferences: [{ group: '', ...rule }] };
+    expect([state(spec, {}), state(spec, { ignoreDifferences: [rule] })]).toEqual(['waiting', 'ready']);
+  });
+});
+
+test('a null value travels as a parameter too, which an update cannot lose', () => {
+  const values = { limits: { cpu: null }, labels: { 'a.test/b': null }, list: [{ a: null }] };
+  const chart = { repository: 'oci://charts.test:5000/team/', name: 'cart', version: '1.0.0' };
+  expect(sourceOf({ name: 'cart', namespace: 'shop', chart, values })).toMatchObject({
+    repoURL: 'charts.test:5000',
+    chart: 'team/cart',
+    helm: {
+      parameters: [
+        { name: 'limits.cpu', value: 'null' },
+        { name: 'labels.a\\.test/b', value: 'null' },
+      ],
+    },
+  });
+});
+
 test.each([
   [{ compared: 1 }, 'Argo CD has not yet compared this spec with the cluster'],
   [{ sync: 'OutOfSync' }, 'OutOfSync'],
+  [
+    { sync: 'OutOfSync', resources: [{ kind: 'Secret', name: 'old', status: 'OutOfSync', requiresPruning: true }] },
+    'OutOfSync: Secret old (not pruned)',
+  ],
   [{ operation: { sync: {} } }, 'a sync is queued'],
   [{ operationState: { phase: 'Failed', message: 'hook failed' } }, 'sync Failed: hook failed'],
   [{ conditions: [{ type: 'ComparisonError', message: 'no such chart' }] }, 'ComparisonError: no such chart'],

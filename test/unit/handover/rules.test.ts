@@ -89,10 +89,12 @@ describe('the gitops setting', () => {
     [{ repo: 'https://token@git.test/a' }, 'holds credentials'],
     [{ repo: 'ssh://git:word@git.test/a' }, 'holds credentials'],
     [{ repo: '--upload-pack=x' }, 'expected an https://'],
+    [{ repo: 'ssh://git.test/a' }, 'ssh://user@host/path'],
     [{ repo: '../repo' }, 'expected an https://'],
     [{ path: 'a/../../b' }, 'within the repository'],
     [{ path: '/routes' }, 'within the repository'],
     [{ revision: 'main' }, 'a full commit'],
+    [{ revision: 'a'.repeat(64) }, 'a full commit'],
     [{ revision: NEW.slice(0, 12) }, 'a full commit'],
   ])('refuses %j', (change, message) => expect(parse(change).error.issues[0].message).toMatch(message));
 });
