@@ -2,6 +2,7 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, OperationError } from '../model/errors';
 import { at, type JsonObject, objectsAt, textAt } from '../model/json';
 import { isKubeObject, type KubeObject } from '../model/objects';
@@ -42,12 +43,18 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof KubeError && statuses.includes(error.status);
 }
 
+/** Whether the server is out of reach or overloaded, so that asking later may work. */
+export function isOutage(error: unknown): boolean {
+  return hasStatus(error, 0, 429) || (error instanceof KubeError && error.status >= 500);
+}
+
 export function referenceTo({ apiVersion, kind, metadata }: KubeObject): Reference {
   return { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
 }
 
 const PAGE_SIZE = '500';
 const TIMEOUT_MS = 30_000;
+const THROTTLED_TRIES = 5;
 
 export class KubeClient {
   private readonly resources = new Map<string, { plural: string; namespaced: boolean }>();
@@ -55,33 +62,23 @@ export class KubeClient {
   constructor(readonly connection: Connection) {}
 
   /** The open response to any request: for watches and logs. */
-  async open(
-    method: string,
-    path: string,
-    { query, body, contentType }: RequestDetails = {},
-  ): Promise<IncomingMessage> {
-    const { server } = this.connection;
-    const url = new URL(server.replace(/\/$/, '') + path);
-    for (const [name, value] of Object.entries(query ?? {})) if (value) url.searchParams.set(name, value);
-    const options = await this.connection.options();
-    const payload = Buffer.from(body ? JSON.stringify(body) : '');
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const send = url.protocol === 'http:' ? httpRequest : httpsRequest;
-      const timeout = query?.watch ? 0 : TIMEOUT_MS;
-      const request = send(url, { ...options, method, timeout }, resolve);
-      request.setHeader('content-type', contentType ?? 'application/json').setHeader('content-length', payload.length);
-      request.on('timeout', () => request.destroy(new Error(`no answer in ${TIMEOUT_MS / 1000} s`)));
-      request.on('error', (error) => reject(new KubeError(0, `cannot reach ${server}: ${messageOf(error)}`)));
-      request.end(payload);
-    });
-    const status = response.statusCode ?? 0;
-    if (status < 300) return response;
-    const reply = await text(response);
-    throw new KubeError(status, textAt(parse(reply), 'message') ?? `${method} ${path}: ${status} ${reply.trim()}`);
+  async open(method: string, path: string, details: RequestDetails = {}): Promise<IncomingMessage> {
+    for (let tries = 1; ; tries++) {
+      const response = await this.send(method, path, details);
+      const status = response.statusCode ?? 0;
+      if (status < 300) return response;
+      const reply = await this.read(response);
+      // A server that is shedding load has done nothing, and says when to ask again.
+      const pause = Number(response.headers['retry-after']) * 1000;
+      if (status !== 429 || !(pause <= TIMEOUT_MS) || tries === THROTTLED_TRIES) {
+        throw new KubeError(status, textAt(parse(reply), 'message') ?? `${method} ${path}: ${status} ${reply.trim()}`);
+      }
+      await sleep(pause);
+    }
   }
 
   async request(method: string, path: string, details?: RequestDetails): Promise<unknown> {
-    return parse(await text(await this.open(method, path, details)));
+    return parse(await this.read(await this.open(method, path, details)));
   }
 
   /** The URL path of an object or a collection. Fails with 404 for a kind that the server does not have. */
@@ -154,6 +151,31 @@ export class KubeClient {
   async delete(reference: Reference, options: JsonObject = {}): Promise<void> {
     const body = { propagationPolicy: 'Background', ...options };
     await unlessMissing(async () => this.request('DELETE', await this.pathOf(reference), { body }));
+  }
+
+  private async send(method: string, path: string, details: RequestDetails): Promise<IncomingMessage> {
+    const { query, body, contentType = 'application/json' } = details;
+    const options = await this.connection.options();
+    const payload = Buffer.from(body ? JSON.stringify(body) : '');
+    return new Promise<IncomingMessage>((resolve, reject) => {
+      const url = new URL(this.connection.server.replace(/\/$/, '') + path);
+      for (const [name, value] of Object.entries(query ?? {})) if (value) url.searchParams.set(name, value);
+      const open = url.protocol === 'http:' ? httpRequest : httpsRequest;
+      const request = open(url, { ...options, method, timeout: query?.watch ? 0 : TIMEOUT_MS }, resolve);
+      request.setHeader('content-type', contentType).setHeader('content-length', payload.length);
+      request.on('timeout', () => request.destroy(new Error(`no answer in ${TIMEOUT_MS / 1000} s`)));
+      request.on('error', reject).end(payload);
+    }).catch((error: unknown) => this.unreachable(error));
+  }
+
+  private read(response: IncomingMessage): Promise<string> {
+    return text(response).catch((error: unknown) => this.unreachable(error));
+  }
+
+  private unreachable(error: unknown): never {
+    // Where a name has several addresses, the failures come as one error with no message.
+    const causes: unknown[] = error instanceof AggregateError ? error.errors : [error];
+    throw new KubeError(0, `cannot reach ${this.connection.server}: ${causes.map(messageOf).join(', ')}`);
   }
 }
 
