@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Progress } from '../model/application';
 import { messageOf, OperationError } from '../model/errors';
-import { at, objectAt, textAt } from '../model/json';
+import { at, type JsonObject, labelsAt, objectAt, textAt } from '../model/json';
 import { type KubeObject, qualified } from '../model/objects';
 import { podComplaints, progressOf, type WaitTarget } from '../model/progress';
 import { hasStatus, type KubeClient, referenceTo } from './client';
@@ -14,13 +14,17 @@ export interface WaitOptions {
 
 const title = (target: WaitTarget): string => `${target.kind} ${qualified(target)}`;
 
-/** A Job's own conditions never say why; its newest pod does. */
-async function jobComplaints(kube: KubeClient, job: KubeObject): Promise<string[]> {
+/** The newest first. */
+export async function podsOf(kube: KubeClient, job: KubeObject): Promise<KubeObject[]> {
   const labelSelector = `controller-uid=${textAt(job, 'metadata', 'uid')}`;
   const pods = await kube.list({ apiVersion: 'v1', kind: 'Pod', namespace: job.metadata.namespace }, { labelSelector });
   const created = (pod: KubeObject): string => textAt(pod, 'metadata', 'creationTimestamp') ?? '';
-  pods.sort((a, b) => created(b).localeCompare(created(a)));
-  return pods.map(podComplaints).find((complaints) => complaints.length > 0) ?? [];
+  return pods.sort((a, b) => created(b).localeCompare(created(a)));
+}
+
+/** A Job's own conditions never say why; its newest pod does. */
+async function jobComplaints(kube: KubeClient, job: KubeObject): Promise<string[]> {
+  return (await podsOf(kube, job)).map(podComplaints).find((complaints) => complaints.length > 0) ?? [];
 }
 
 async function look(kube: KubeClient, target: WaitTarget): Promise<Progress> {
@@ -60,23 +64,20 @@ export async function waitFor(kube: KubeClient, targets: readonly WaitTarget[], 
   }
 }
 
-/** A Job cannot be restarted, so this replaces it with a copy. Helm still knows the copy as its own. */
-export async function rerunJob(kube: KubeClient, job: KubeObject): Promise<void> {
+/** A Job's pod template, without the labels that tie it to that Job. */
+export function templateOf(job: KubeObject): JsonObject {
   const generated = /^(batch\.kubernetes\.io\/)?(controller-uid|job-name)$/;
   const template = objectAt(job, 'spec', 'template');
-  const labels = Object.entries(objectAt(template, 'metadata', 'labels')).filter(([key]) => !generated.test(key));
-  const { name, namespace, annotations } = job.metadata;
+  const labels = Object.entries(labelsAt(template, 'metadata', 'labels')).filter(([key]) => !generated.test(key));
+  return { ...template, metadata: { ...objectAt(template, 'metadata'), labels: Object.fromEntries(labels) } };
+}
+
+/** A Job cannot be restarted, so this replaces it with a copy. Helm still knows the copy as its own. */
+export async function rerunJob(kube: KubeClient, job: KubeObject): Promise<void> {
+  const { name, namespace, annotations, labels } = job.metadata;
+  const spec = { ...objectAt(job, 'spec'), selector: undefined, template: templateOf(job) };
   await kube.delete(referenceTo(job));
-  await kube.create({
-    apiVersion: job.apiVersion,
-    kind: job.kind,
-    metadata: { name, namespace, annotations, labels: job.metadata.labels },
-    spec: {
-      ...objectAt(job, 'spec'),
-      selector: undefined,
-      template: { ...template, metadata: { ...objectAt(template, 'metadata'), labels: Object.fromEntries(labels) } },
-    },
-  });
+  await kube.create({ ...job, metadata: { name, namespace, annotations, labels }, spec, status: undefined });
 }
 
 /** Once its retries are spent, Argo CD never syncs the same spec again unless it is asked to. */
@@ -85,7 +86,8 @@ async function resync(kube: KubeClient, application: KubeObject): Promise<void> 
   if (at(application, 'operation') !== undefined || (phase !== 'Failed' && phase !== 'Error')) return;
   const { automated, syncOptions, retry } = objectAt(application, 'spec', 'syncPolicy');
   const sync = { prune: at(automated, 'prune') === true, syncOptions };
-  await kube.patch(referenceTo(application), { operation: { sync, retry } });
+  // Argo CD merges the new state into the old, so the old retry count, values and choice of objects would live on.
+  await kube.patch(referenceTo(application), { operation: { sync, retry }, status: { operationState: null } });
 }
 
 /** What has failed before a wait starts is left from an earlier deploy, and this deploy is its retry. */

@@ -126,7 +126,10 @@ describe('waiting', () => {
   });
 
   test.each([
-    [{ operationState: { phase: 'Failed' } }, [{ operation: { sync: { prune: false } } }]],
+    [
+      { operationState: { phase: 'Failed' } },
+      [{ operation: { sync: { prune: false } }, status: { operationState: null } }],
+    ],
     [{ operationState: { phase: 'Failed' }, operation: { sync: {} } }, []],
     [{ operationState: { phase: 'Running' } }, []],
     [{}, []],
