@@ -6,7 +6,7 @@ import { formatLine, formatReport, isFailure } from '../model/job-report';
 import { type Program, Run } from './run';
 import { clusterSecrets, ownCluster } from './secrets';
 
-async function runInPod<Input>(program: Program<Input>): Promise<boolean> {
+async function runInPod<Input>(program: Program<Input>, signal: AbortSignal): Promise<boolean> {
   // The program and its input share one immutable ConfigMap, so the input has the shape that the program expects.
   const file: { version: number; input: Input } = JSON.parse(readFileSync(join(__dirname, INPUT_FILE), 'utf8'));
   if (file.version !== 1) throw new Error(`${INPUT_FILE} has format version ${file.version}; this program reads 1`);
@@ -15,6 +15,7 @@ async function runInPod<Input>(program: Program<Input>): Promise<boolean> {
     env: process.env,
     secrets: clusterSecrets(ownCluster()),
     timeoutSeconds: Number(process.env[TIMEOUT_VARIABLE] ?? 0),
+    signal,
     log: (line) => console.log(formatLine(line)),
   });
   const lines = await run.converge(program, file.input);
@@ -24,11 +25,15 @@ async function runInPod<Input>(program: Program<Input>): Promise<boolean> {
 
 /** The entry point of every bundle. */
 export function main<Input>(program: Program<Input>): void {
-  runInPod(program).then(
+  // A container's first process ignores a signal that it has no handler for, and would go on writing.
+  const stop = new AbortController();
+  process.on('SIGTERM', () => stop.abort());
+  runInPod(program, stop.signal).then(
     (succeeded) => (process.exitCode = succeeded ? 0 : 1),
     (error: unknown) => {
       console.error(messageOf(error));
-      process.exitCode = 1;
+      // Status 1 would fail the Job, and an evicted pod deserves another.
+      process.exitCode = stop.signal.aborted ? 143 : 1;
     },
   );
 }

@@ -48,10 +48,14 @@ export function adminVariables(access: ZitiControllerAccess): Record<string, Key
   };
 }
 
-function refuseRepeats(what: string, names: readonly string[]): void {
+function repeated(names: readonly string[]): string | undefined {
   const seen = new Set<string>();
-  const repeated = names.find((name) => seen.size === seen.add(name).size);
-  if (repeated !== undefined) throw new InputError(`two ${what} "${repeated}"; keep one, or rename the other`);
+  return names.find((name) => seen.size === seen.add(name).size);
+}
+
+function refuseRepeats(what: string, names: readonly string[]): void {
+  const name = repeated(names);
+  if (name !== undefined) throw new InputError(`two ${what} "${name}"; keep one, or rename the other`);
 }
 
 /** Gives the name of an entity of that list, and refuses any other object. */
@@ -79,7 +83,12 @@ function attributesOf({ name, roleAttributes = [] }: Named & { roleAttributes?: 
   return { roleAttributes };
 }
 
-function passwordOnly({ maxAttempts, lockoutDurationMinutes, minPasswordLength }: ZitiPasswordPolicy): JsonObject {
+function passwordOnly(policy: ZitiPasswordPolicy, title: string): JsonObject {
+  const { maxAttempts, lockoutDurationMinutes, minPasswordLength } = policy;
+  // The controller would raise these without a word, and every later run would find drift.
+  if (minPasswordLength < 5 || maxAttempts < 0 || lockoutDurationMinutes < 0) {
+    throw new InputError(`${title}: give a minPasswordLength of 5 or more, and no negative number`);
+  }
   const freeForm = { requireMixedCase: false, requireNumberChar: false, requireSpecialChar: false };
   return {
     primary: {
@@ -128,12 +137,13 @@ export function planEntities(overlay: Overlay): PlannedEntity[] {
       isAdmin: entity.isAdmin ?? false,
       authPolicyId: entity.authPolicy ? authPolicy(entity.authPolicy, title) : null,
     })),
-    ...plan('services', overlay.services, (entity, title) => ({
-      ...attributesOf(entity),
-      configs: (entity.configs ?? []).map((one) => config(one, title)),
-      encryptionRequired: entity.encryptionRequired ?? true,
-      terminatorStrategy: entity.terminatorStrategy ?? 'smartrouting',
-    })),
+    ...plan('services', overlay.services, (entity, title) => {
+      const { configs = [], encryptionRequired = true, terminatorStrategy = 'smartrouting' } = entity;
+      const names = configs.map((one) => config(one, title));
+      const type = repeated(configs.map((one) => one.type));
+      if (type !== undefined) throw new InputError(`${title} has two configs of the type ${type}; Ziti allows one`);
+      return { ...attributesOf(entity), configs: names, encryptionRequired, terminatorStrategy };
+    }),
     ...plan('service-policies', overlay.servicePolicies, (policy, title) => ({
       type: policy.type,
       semantic: policy.semantic ?? 'AllOf',

@@ -2,7 +2,7 @@ import type { Environment } from '../../model/environment';
 import { ARGO_SERVER } from '../../profiles/agyn/catalogue/foundation';
 import { API, PROJECT } from '../../profiles/agyn/names';
 import { namespacesOf } from '../../profiles/agyn/namespaces';
-import { controllerAccess, ROUTER } from '../../profiles/agyn/overlay';
+import { controllerAccess, MANAGEMENT, ROUTER, TERMINAL_PROXY } from '../../profiles/agyn/overlay';
 import { platformOf } from '../../profiles/agyn/platform';
 import { jobsOf, registrationsOf } from '../../profiles/agyn/registrations';
 import { AGENTS, WORKLOAD_DNS } from '../../profiles/agyn/topology';
@@ -28,6 +28,7 @@ export function expectationsOf(environment: Environment): Expectations {
     controller: controllerAccess(platform),
     overlay: {
       routers: [ROUTER.name],
+      enrolled: [MANAGEMENT.name, TERMINAL_PROXY.name].filter(platform.has),
       hosted: Object.entries(hosts).flatMap(([service, by]) =>
         by.length > 0 ? [{ service, by: by.join(' or ') }] : [],
       ),

@@ -5,10 +5,13 @@ import type { Run } from '../run';
 
 const PAGE_SIZE = 100;
 
+/** By what the error says. */
 const HINTS: Readonly<Record<string, string>> = {
-  unauthenticated: "; restart the gateway if the cluster admin token's Secret has changed",
-  failed_precondition: '; an app cannot be replaced while another organization has it installed',
-  permission_denied: '; the admin tuple may be missing from OpenFGA, and "underlay reconcile" writes it',
+  unauthenticated: "restart the gateway if the cluster admin token's Secret has changed",
+  permission_denied: 'the admin tuple may be missing from OpenFGA, and "underlay reconcile" writes it',
+  'active installations': 'an app cannot be replaced while another organization has it installed',
+  'CreateApp with internal: create ziti service':
+    'if an earlier registration left its service behind, run "ziti edge delete service app-<slug>"',
 };
 
 /** The Agyn gateway's Connect API, as the cluster admin. Its replies leave out empty lists and default values. */
@@ -28,11 +31,11 @@ export class Gateway {
     return textAt(reply.body, 'code') === 'not_found' ? undefined : objectAt(this.read(method, reply), field);
   }
 
-  async list(method: string, field: string): Promise<JsonObject[]> {
+  async list(method: string, field: string, filter: JsonObject = {}): Promise<JsonObject[]> {
     const all: JsonObject[] = [];
     let pageToken: string | undefined;
     do {
-      const page = await this.call(method, { pageSize: PAGE_SIZE, pageToken });
+      const page = await this.call(method, { ...filter, pageSize: PAGE_SIZE, pageToken });
       all.push(...objectsAt(page, field));
       pageToken = textAt(page, 'nextPageToken');
     } while (pageToken);
@@ -49,7 +52,10 @@ export class Gateway {
     if (status === 200 && typeof body === 'object') return objectAt(body);
     const code = textAt(body, 'code') ?? String(status);
     const message = `the gateway answered ${method} with ${code}: ${textAt(body, 'message') ?? 'no reason given'}`;
-    throw code === 'already_exists' ? new NotYet(message) : refusal(status, message + (HINTS[code] ?? ''));
+    if (code === 'already_exists') throw new NotYet(message);
+    const hints = Object.entries(HINTS).flatMap(([words, hint]) => (message.includes(words) ? [hint] : []));
+    // A report cuts a long line, and errors passed on from Ziti are long.
+    throw refusal(status, [message.slice(0, 600), ...hints].join('; '));
   }
 }
 

@@ -1,11 +1,13 @@
 /**
- * A service token is shown once, in the reply that creates its record. So the Secret is marked `pending` first: a
- * record found beside that mark is one whose token nobody ever received, and only such a record is replaced unasked.
+ * A service token is shown once, in the reply that creates its record. So the Secret is marked `pending` first. A
+ * record found beside that mark, which no pod has enrolled with, is one whose token nobody ever received. Only such a
+ * record is replaced unasked.
  */
 import { OperationError } from '../../model/errors';
 import { type JsonObject, textAt } from '../../model/json';
 import { type ObjectName, qualified } from '../../model/objects';
 import type { Run } from '../run';
+import type { SecretData } from '../secrets';
 import { idOf } from './gateway';
 
 export interface TokenHolder {
@@ -25,6 +27,17 @@ export interface Registered {
   readonly id?: string;
 }
 
+/** Changes some keys of a Secret, and removes those that are undefined. */
+export function amend(run: Run, secret: ObjectName, description: string, changes: SecretData): Promise<unknown> {
+  return run.change(description, async () =>
+    run.secrets.write(secret, { ...(await run.secrets.read(secret)), ...changes }),
+  );
+}
+
+function hasEnrolled(record: JsonObject): boolean {
+  return Boolean(record.zitiIdentityId) || /ENROLLED|OFFLINE/.test(textAt(record, 'status') ?? '');
+}
+
 /** Undefined where a person has to decide. */
 export async function register(holder: TokenHolder, run: Run): Promise<Registered | undefined> {
   const { title, release, secret, field } = holder;
@@ -37,7 +50,7 @@ export async function register(holder: TokenHolder, run: Run): Promise<Registere
     return undefined;
   }
 
-  const undelivered = held.pending !== undefined && id !== held[idKey];
+  const undelivered = held.pending !== undefined && id !== held[idKey] && !holder.existing.some(hasEnrolled);
   if (id !== undefined && !undelivered && !run.reissues(release)) {
     if (!held.token || (held[idKey] ?? id) !== id) {
       const cure = `restore the Secret, or replace the registration with "underlay reconcile --reissue ${release}"`;
@@ -45,23 +58,21 @@ export async function register(holder: TokenHolder, run: Run): Promise<Registere
       return undefined;
     }
     if (held[idKey] === undefined || held.pending !== undefined) {
-      await run.change(`store the id of ${title} in ${where}`, () =>
-        run.secrets.write(secret, { token: held.token, [idKey]: id }),
-      );
+      await amend(run, secret, `store the id of ${title} in ${where}`, { [idKey]: id, pending: undefined });
     }
     return { id };
   }
 
   if (id !== undefined) await holder.remove(id);
+  if (held.token || run.reissues(release)) run.report('note', `${release} must start again to read its new token`);
+  run.revoked(release);
   // An old token stays until there is a new one.
-  const marked = { ...held, pending: 'true' };
-  if (held.pending === undefined) await run.change(`mark ${where} as pending`, () => run.secrets.write(secret, marked));
+  if (held.pending === undefined) await amend(run, secret, `mark ${where} as pending`, { pending: 'true' });
   const reply = await run.change(`register ${title}`, holder.create);
   const [token, newId] = [run.conceal(textAt(reply, 'serviceToken') ?? ''), reply && idOf(reply[field])];
   if (reply && !token) throw new OperationError(`the gateway registered ${title} but gave no token`);
-  await run.change(`store the token of ${title} in ${where}`, () =>
-    run.secrets.write(secret, { token, [idKey]: newId }),
-  );
-  if (held.token || run.reissues(release)) run.report('note', `${release} must start again to read its new token`);
+  // This is the only copy: starting over for the sake of a busy API server would lose it.
+  const keys = { token, [idKey]: newId, pending: undefined };
+  await run.insist(() => amend(run, secret, `store the token of ${title} in ${where}`, keys));
   return { id: newId };
 }

@@ -11,7 +11,12 @@ export async function reconcileTuples({ url, tuples }: TuplePlan, run: Run): Pro
     if (reply.status === 200) return reply.body;
     const cause = textAt(reply.body, 'message') ?? 'no reason given';
     const message = `OpenFGA answered POST ${store}/${action} with ${reply.status}: ${cause}`;
-    throw cause.includes('already exist') ? new NotYet(message) : refusal(reply.status, message);
+    // Someone wrote the tuple after we looked.
+    if (reply.status === 409 || cause.includes('already exist')) throw new NotYet(message);
+    // A store that is gone reads as empty, and shows only here.
+    const gone = textAt(reply.body, 'code') === 'authorization_model_not_found';
+    const cure = '; if OpenFGA has lost its data, sync the authorization Application, which makes the store again';
+    throw refusal(reply.status, message + (gone ? cure : ''));
   };
 
   for (const { user, relation, object } of tuples) {

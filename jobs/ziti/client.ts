@@ -14,7 +14,7 @@ function failure(what: string, { status, body }: Reply): OperationError {
   const details = [textAt(error, 'code'), textAt(error, 'message'), textAt(error, 'cause', 'field'), reason];
   const message = [`Ziti answered ${what} with ${status}`, ...details.filter(Boolean)].join(': ');
   // Someone made the entity after we looked, or a deletion moved it across the edge of a page.
-  return /duplicate|unique/i.test(reason ?? '') ? new NotYet(message) : refusal(status, message);
+  return /duplicate value|must be unique/.test(reason ?? '') ? new NotYet(message) : refusal(status, message);
 }
 
 /** The Edge Management API, as the administrator. */
@@ -58,15 +58,21 @@ export class ZitiClient {
     return new Map((await this.list(collection)).map((entity) => [textAt(entity, 'name') ?? '', entity]));
   }
 
+  /** The PEM chain, the identity's own certificate first. Undefined until it has enrolled. */
+  async certificateOf(identity: JsonObject | undefined): Promise<string | undefined> {
+    const authenticator = objectAt(identity, 'authenticators', 'cert');
+    if (authenticator.id === undefined) return undefined;
+    return textAt(await this.call('GET', pathOf('authenticators', authenticator)), 'data', 'certPem');
+  }
+
   /** Spends a one-time token on a certificate. The management listener serves the client API too. */
   async enroll(token: string, request: string): Promise<string> {
     const path = `${CLIENT_API}/enroll?method=ott&token=${encodeURIComponent(this.run.conceal(token))}`;
     const headers = { 'content-type': 'application/x-pem-file' };
     const reply = await this.send(path, { method: 'POST', headers, body: request });
     if (reply.status >= 300) throw failure('the enrollment', reply);
-    const certificate = typeof reply.body === 'string' ? reply.body : textAt(reply.body, 'data', 'cert');
-    if (!certificate?.includes('BEGIN CERTIFICATE'))
-      throw new NotYet('Ziti answered the enrollment with no certificate');
+    const certificate = textAt(reply.body, 'data', 'cert');
+    if (!certificate) throw new NotYet('Ziti answered the enrollment with no certificate');
     return certificate;
   }
 

@@ -37,7 +37,7 @@ function enrollmentOf({ collection, entity }: Task): { enrolled: boolean; jwt?: 
   return { enrolled, jwt: textAt(pending, 'jwt'), expiresAt: textAt(pending, 'expiresAt') };
 }
 
-export function claimsOf(jwt: string): unknown {
+function claimsOf(jwt: string): unknown {
   return JSON.parse(Buffer.from(jwt.split('.')[1] ?? '', 'base64url').toString());
 }
 
@@ -61,6 +61,7 @@ async function mint(task: Task): Promise<boolean> {
     if (jwt) return ziti.call('POST', `${pathOf('enrollments', at(entity, 'enrollment', 'ott'))}/refresh`, expiry);
     return ziti.call('POST', '/enrollments', { method: 'ott', identityId: entity.id, ...expiry });
   });
+  run.revoked(task.name);
   return true;
 }
 
@@ -116,10 +117,9 @@ async function deliverIdentity(task: Task, held: SecretData): Promise<void> {
     return finish(issuer, key, certificate ?? '');
   }
 
-  const authenticator = objectAt(entity, 'authenticators', 'cert');
-  if (holdsCertificate(held[IDENTITY_KEY], textAt(authenticator, 'fingerprint'))) return;
+  if (holdsCertificate(held[IDENTITY_KEY], textAt(entity, 'authenticators', 'cert', 'fingerprint'))) return;
   const key = held['pending-key'];
-  const certificate = key && textAt(await ziti.call('GET', pathOf('authenticators', authenticator)), 'data', 'certPem');
+  const certificate = key && (await ziti.certificateOf(entity));
   if (key && certificate && new X509Certificate(certificate).checkPrivateKey(createPrivateKey(key))) {
     return finish(held['pending-issuer'], key, certificate);
   }
@@ -137,6 +137,7 @@ async function deliverPassword(task: Task, held: SecretData): Promise<void> {
   // The ending satisfies any policy on kinds of character.
   const login = { username: name, password: run.conceal(`${randomBytes(24).toString('base64url')}-aZ7`) };
   await store(task, `a new password for ${title}`, { 'pending-password': login.password });
+  run.revoked(name);
   await run.change(`set the password of ${title}`, () =>
     exists
       ? ziti.call('PATCH', pathOf('authenticators', authenticator), login)
@@ -168,7 +169,13 @@ export async function reconcileCredentials(
 
   let tasks = await look();
   const minted = new Set<string>();
-  for (const task of tasks.filter(isOurs)) if (task.form !== 'password' && (await mint(task))) minted.add(task.name);
+  for (const task of tasks.filter(isOurs)) {
+    if (run.reissues(task.name)) {
+      const volume = task.form === 'token' ? ', with the old certificate removed from its volume' : '';
+      run.report('note', `what reads Secret ${qualified(task.secret)} must start again${volume}`);
+    }
+    if (task.form !== 'password' && (await mint(task))) minted.add(task.name);
+  }
   // One more listing shows every new token.
   if (minted.size > 0 && !run.request.dryRun) tasks = await look();
 
@@ -179,10 +186,6 @@ export async function reconcileCredentials(
       await DELIVER[task.form](task, await run.secrets.read(task.secret));
     } else {
       run.report('error', `the overlay "${owner}" has no ${task.title}; deploy it first, or run "underlay reconcile"`);
-    }
-    if (run.reissues(task.name)) {
-      const volume = task.form === 'token' ? ', with the old certificate removed from its volume' : '';
-      run.report('note', `what reads Secret ${qualified(task.secret)} must start again${volume}`);
     }
   }
 }

@@ -1,8 +1,18 @@
 /** Brings the controller's entities in line with the plan. */
 import { OperationError } from '../../model/errors';
-import { at, canonical, isList, isObject, type Json, type JsonObject, objectAt, textAt } from '../../model/json';
+import {
+  at,
+  canonical,
+  isList,
+  isObject,
+  type Json,
+  type JsonObject,
+  objectAt,
+  textAt,
+  textsAt,
+} from '../../model/json';
 import type { PlannedEntity } from '../../model/overlay-plan';
-import { COLLECTIONS, ENTITY_NOUNS, REFERENCES } from '../../model/ziti-api';
+import { type Collection, COLLECTIONS, ENTITY_NOUNS, REFERENCES } from '../../model/ziti-api';
 import type { Run } from '../run';
 import { pathOf, type ZitiClient } from './client';
 
@@ -69,6 +79,28 @@ function checkFeasible(entities: readonly PlannedEntity[], owner: string, invent
   }
 }
 
+/** Sends only `patch`, except where the controller would make something else of that. */
+async function update(
+  ziti: ZitiClient,
+  collection: Collection,
+  actual: JsonObject,
+  whole: JsonObject,
+  patch: JsonObject,
+): Promise<unknown> {
+  const path = pathOf(collection, actual);
+  // A PATCH holds a config's data against its schema even when it has none, and resets a policy's `minPasswordLength`.
+  if (collection === 'configs' || collection === 'auth-policies') {
+    return ziti.call('PUT', path, { ...whole, configTypeId: undefined });
+  }
+  // Whom a policy covers is worked out again only when a list changes, so a stricter semantic would shut no one out.
+  const stale = Object.keys(patch.semantic ? whole : {}).filter(
+    (field) => textsAt(whole, field).filter((role) => role.startsWith('#')).length > 1,
+  );
+  const lists = (from: JsonObject): JsonObject => Object.fromEntries(stale.map((field) => [field, from[field] ?? []]));
+  await ziti.call('PATCH', path, { ...patch, ...lists({}) });
+  return stale.length > 0 && ziti.call('PATCH', path, lists(whole));
+}
+
 export async function reconcileEntities(
   entities: readonly PlannedEntity[],
   owner: string,
@@ -96,7 +128,7 @@ export async function reconcileEntities(
     const patch = { ...differences(entity, wanted, actual), ...(adopting ? { tags } : {}) };
     if (Object.keys(patch).length === 0) continue;
     await run.change(`${adopting ? 'adopt' : 'update'} ${titleOf(entity)} (${Object.keys(patch).join(', ')})`, () =>
-      ziti.call('PATCH', pathOf(collection, actual), patch),
+      update(ziti, collection, actual, { name, ...wanted, tags }, patch),
     );
   }
 

@@ -13,10 +13,11 @@ function isIssuerAt(issuer: string, origin: string): boolean {
 
 export async function probeController(advertised: Address, run: Run): Promise<void> {
   const origin = `https://${hostAndPort(advertised)}`;
-  const get = async (path: string): Promise<unknown> => {
+  const get = async (path: string, ifMissing = ''): Promise<unknown> => {
     const call = { method: 'GET', ca: run.variable('ZITI_CA'), timeoutMs: run.callTimeoutMs };
     const { status, body } = await send(origin + path, call);
-    if (status !== 200) throw refusal(status, `GET ${origin}${path} answered ${status}`);
+    if (status !== 200)
+      throw refusal(status, `GET ${origin}${path} answered ${status}${status === 404 ? ifMissing : ''}`);
     return body;
   };
 
@@ -25,7 +26,9 @@ export async function probeController(advertised: Address, run: Run): Promise<vo
     throw new OperationError(`${origin} answers, but not as a Ziti controller`);
   }
   if (!textsAt(version, 'data', 'capabilities').includes('OIDC_AUTH')) return;
-  const issuer = textAt(await get('/oidc/.well-known/openid-configuration'), 'issuer');
+  // The controller picks its issuer by the Host header, and has none for a port that it does not advertise.
+  const unadvertised = ', so sidecars cannot log in: the controller advertises another address';
+  const issuer = textAt(await get('/oidc/.well-known/openid-configuration', unadvertised), 'issuer');
   if (issuer === undefined || !isIssuerAt(issuer, origin)) {
     throw new OperationError(
       `the controller at ${origin} names ${issuer ?? 'nothing'} as its OIDC issuer, so sidecars cannot log in`,

@@ -1,8 +1,24 @@
+import { X509Certificate } from 'node:crypto';
 import { type JsonObject, textAt, textsAt } from '../../model/json';
 import type { OverlayExpectations } from '../../model/ziti-api';
 import { NotYet } from '../http';
 import type { Run } from '../run';
 import { ZitiClient } from './client';
+
+/** The controller signs for a year. */
+const NOTICE_MS = 30 * 86_400_000;
+
+async function noteExpiries(names: readonly string[], ziti: ZitiClient, run: Run): Promise<void> {
+  const identities = await ziti.byName('identities');
+  for (const name of names) {
+    const certificate = await ziti.certificateOf(identities.get(name));
+    const end = certificate ? new Date(new X509Certificate(certificate).validTo) : undefined;
+    if (!end || end.getTime() > Date.now() + NOTICE_MS) continue;
+    const when = `${end.getTime() < Date.now() ? 'expired' : 'expires'} on ${end.toISOString().slice(0, 10)}`;
+    const cure = `run "underlay reconcile --reissue ${name}", then restart its pod`;
+    run.report('note', `the certificate of identity ${name} ${when}; ${cure}`);
+  }
+}
 
 function routerTrouble(name: string, router: JsonObject | undefined): string[] {
   if (router?.isOnline === true) return [];
@@ -15,8 +31,9 @@ function routerTrouble(name: string, router: JsonObject | undefined): string[] {
 }
 
 /** Waits until the routers are online and the services are hosted. It writes nothing. */
-export async function checkOverlay({ url, routers, hosted }: OverlayExpectations, run: Run): Promise<void> {
+export async function checkOverlay({ url, routers, enrolled, hosted }: OverlayExpectations, run: Run): Promise<void> {
   const ziti = new ZitiClient(url, run);
+  await noteExpiries(enrolled, ziti, run);
   const known = await ziti.byName('edge-routers');
   const terminated = new Set((await ziti.list('terminators')).map((terminator) => textAt(terminator, 'serviceId')));
   const offered = new Set(

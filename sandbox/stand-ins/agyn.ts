@@ -65,30 +65,39 @@ export class AgynGateway {
       return { user: shown('user', user) };
     },
     'AppsGateway/GetApp': ({ id }) => ({ app: shown('app', this.get('app', { id })) }),
-    'AppsGateway/GetAppBySlug': (body) => this.bySlug('app', body),
+    'AppsGateway/GetAppBySlug': ({ organizationId, slug }) => ({
+      app: shown('app', this.get('app', { organizationId, slug })),
+    }),
     'AppsGateway/CreateApp': (body) => {
       const { organizationId, slug } = body;
       this.get('organization', { id: organizationId });
-      if (this.find('app', { organizationId, slug })) throw refuse('internal', 'create ziti service: name is taken');
+      const service = `app-${String(slug)}`;
+      // The service is made first, and outlives the gateway's data.
+      if (this.find('app', { slug }) ?? this.surroundings.ziti()?.entities.where('services', 'name', service)[0]) {
+        throw refuse('internal', 'create ziti service: name must be unique');
+      }
       const reply = this.add('app', { ...body, identityId: randomUUID() }, 'slug');
-      return { ...reply, serviceToken: this.issue(reply.app, `app-${String(slug)}`, 'app-services') };
+      return { ...reply, serviceToken: this.issue(reply.app, service, 'app-services') };
     },
     'AppsGateway/DeleteApp': ({ id }) => {
       if (this.find('installation', { appId: id })) throw refuse('failed_precondition', 'app has active installations');
       return this.remove('app', id);
     },
-    'AppsGateway/GetInstallationBySlug': (body) => this.bySlug('installation', body),
+    'AppsGateway/ListInstallations': ({ organizationId, appId, ...body }) =>
+      this.page('installation', body, { organizationId, appId }),
     'AppsGateway/InstallApp': (body) => {
       const { appId, organizationId, slug } = body;
       this.get('app', { id: appId });
       if (this.find('installation', { organizationId, slug })) throw refuse('already_exists', 'slug is taken');
+      if (this.find('installation', { organizationId, appId }))
+        throw refuse('internal', 'authorization write: tuple already exists');
       return this.add('installation', body, 'organizationId');
     },
     'AppsGateway/UninstallApp': ({ id }) => this.remove('installation', id),
     'RunnersGateway/ListRunners': (body) => this.page('runner', body),
     'RunnersGateway/RegisterRunner': (body) => {
       if (body.organizationId === '') throw refuse('invalid_argument', 'organization_id: must not be empty');
-      const reply = this.add('runner', body, 'name');
+      const reply = this.add('runner', { ...body, status: 'RUNNER_STATUS_PENDING' }, 'name');
       const service = `runner-${textAt(reply, 'runner', 'meta', 'id')}`;
       return { ...reply, serviceToken: this.issue(reply.runner, service, 'runner-services') };
     },
@@ -115,18 +124,18 @@ export class AgynGateway {
     return this.tokens.get(token ?? '')?.service;
   }
 
+  private where(kind: Kind, match: JsonObject): Row[] {
+    return this.rows[kind].filter((row) => Object.entries(match).every(([field, value]) => row[field] === value));
+  }
+
   private find(kind: Kind, match: JsonObject): Row | undefined {
-    return this.rows[kind].find((row) => Object.entries(match).every(([field, value]) => row[field] === value));
+    return this.where(kind, match)[0];
   }
 
   private get(kind: Kind, match: JsonObject): Row {
     const row = this.find(kind, match);
     if (!row) throw refuse('not_found', `${kind} not found`);
     return row;
-  }
-
-  private bySlug(kind: Kind, { organizationId, slug }: JsonObject): JsonObject {
-    return { [kind]: shown(kind, this.get(kind, { organizationId, slug })) };
   }
 
   private add(kind: Kind, fields: JsonObject, required: string): JsonObject {
@@ -146,19 +155,20 @@ export class AgynGateway {
     return {};
   }
 
-  private page(kind: Kind, body: JsonObject): JsonObject {
+  private page(kind: Kind, body: JsonObject, match: JsonObject = {}): JsonObject {
+    const rows = this.where(kind, match);
     const start = Number(body.pageToken || 0);
     const end = start + Math.min(numberAt(body, 'pageSize') || DEFAULT_PAGE, LARGEST_PAGE);
-    const items = this.rows[kind].slice(start, end).map((row) => shown(kind, row));
-    return { [`${kind}s`]: items, nextPageToken: end < this.rows[kind].length ? String(end) : '' };
+    const items = rows.slice(start, end).map((row) => shown(kind, row));
+    return { [`${kind}s`]: items, nextPageToken: end < rows.length ? String(end) : '' };
   }
 
   private issue(record: unknown, service: string, attribute: string): string {
     const token = randomBytes(32).toString('hex');
     this.tokens.set(token, { id: textAt(record, 'meta', 'id') ?? '', service });
-    const entities = this.surroundings.ziti()?.entities;
-    entities?.drop('services', 'name', service);
-    entities?.put('services', { name: service, roleAttributes: [attribute], encryptionRequired: true });
+    this.surroundings
+      .ziti()
+      ?.entities.put('services', { name: service, roleAttributes: [attribute], encryptionRequired: true });
     return token;
   }
 }

@@ -61,15 +61,15 @@ export function requestedKey(pem: string): Buffer | undefined {
 /** A certificate authority that lives in memory. */
 export class Authority {
   private readonly key = newKey();
-  readonly certificate = this.issue(NAME, publicPart(this.key), [IS_AUTHORITY]);
+  readonly certificate = this.issue(NAME, publicPart(this.key), { extensions: [IS_AUTHORITY] });
 
-  issue(commonName: string, publicKey: Buffer, extensions: readonly Buffer[] = [IS_LEAF]): string {
+  issue(commonName: string, publicKey: Buffer, { extensions = [IS_LEAF], days = 365 } = {}): string {
     const content = sequence(
       element(0xa0, integer(2)),
       integer(1, ...randomBytes(8)),
       ECDSA_WITH_SHA256,
       distinguishedName(NAME),
-      sequence(inDays(-1), inDays(365)),
+      sequence(inDays(-1), inDays(days)),
       distinguishedName(commonName),
       publicKey,
       element(0xa3, sequence(...extensions)),
@@ -82,7 +82,7 @@ export class Authority {
     const key = newKey();
     const pair = (name: Buffer): ServerOptions => ({
       key,
-      cert: this.issue('server', publicPart(key), [IS_LEAF, alternativeName(name)]),
+      cert: this.issue('server', publicPart(key), { extensions: [IS_LEAF, alternativeName(name)] }),
     });
     return {
       ...pair(element(0x87, Buffer.from([127, 0, 0, 1]))),

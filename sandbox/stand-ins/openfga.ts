@@ -20,16 +20,17 @@ export class OpenFga {
   handle(request: Request): Response {
     const [, store, action] = /^\/stores\/(\w+)\/(read|write)$/.exec(request.url.pathname) ?? [];
     if (request.method !== 'POST' || !action) return failure(404, 'undefined_endpoint', 'Not Found');
-    if (store !== this.storeId) return failure(404, 'store_id_not_found', 'store ID not found');
+    // Nothing asks whether the store exists: another has no tuples and no model.
+    const known = store === this.storeId;
     const body = jsonOf(request);
     if (action === 'read') {
       const key = objectAt(body, 'tuple_key');
       return {
         status: 200,
-        body: { tuples: this.tuples.has(canonical(key)) ? [{ key }] : [], continuation_token: '' },
+        body: { tuples: known && this.tuples.has(canonical(key)) ? [{ key }] : [], continuation_token: '' },
       };
     }
-    if ((body.authorization_model_id ?? this.modelId) !== this.modelId) {
+    if (!known || (body.authorization_model_id ?? this.modelId) !== this.modelId) {
       return failure(400, 'authorization_model_not_found', 'Authorization Model not found');
     }
     const keys = objectsAt(body, 'writes', 'tuple_keys').map(canonical);

@@ -112,7 +112,7 @@ class Rig {
   }
 
   /** Runs a bundle as its pod would. `killAfter` sends SIGKILL once that many writes have landed, before the reply. */
-  async runBundle(name, input, { killAfter = Infinity, ...request } = {}) {
+  async runBundle(name, input, { killAfter = Infinity, fault = undefined, ...request } = {}) {
     this.exchanges = [];
     const home = folder({
       'program.js': bundledProgram(name),
@@ -133,8 +133,8 @@ class Rig {
     const closed = once(child, 'close');
     let output = '';
     for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
-    this.fault = async (_, proceed) => {
-      const response = proceed();
+    this.fault = async (exchange, proceed) => {
+      const response = fault ? fault(exchange, proceed, child) : proceed();
       if (this.writes.length >= killAfter && child.kill('SIGKILL')) await closed;
       return response;
     };

@@ -107,7 +107,8 @@ function manage(controller: Controller, request: Request): Response {
     return id ? success(show(entities.get(collection, id))) : page(entities.all(collection), url, show);
   if (!isWritable(collection)) throw notFound();
   if (method === 'POST' && !id) return created(controller.create(collection, body));
-  if (method === 'PATCH') entities.write(collection, body, id);
+  if (method === 'PATCH') entities.patch(collection, body, id);
+  else if (method === 'PUT') entities.write(collection, body, id);
   else if (method === 'DELETE') controller.delete(collection, id);
   else throw notFound();
   return success();
@@ -118,8 +119,12 @@ export function clientApi(controller: Controller, request: Request): Response {
     switch (`${request.method} ${request.url.pathname}`) {
       case `GET ${CLIENT_API}/version`:
         return success(VERSION);
-      case 'GET /oidc/.well-known/openid-configuration':
-        return { status: 200, body: { issuer: `${controller.issuer}/oidc` } };
+      case 'GET /oidc/.well-known/openid-configuration': {
+        // The real one serves an issuer for each address of its own, picked by the Host header.
+        const asked = `https://${request.headers.host}`;
+        if (new URL(asked).origin !== new URL(controller.issuer).origin) throw notFound();
+        return { status: 200, body: { issuer: `${asked}/oidc` } };
+      }
       case `POST ${CLIENT_API}/enroll`: {
         const key = requestedKey(request.body);
         if (!key) throw refuse(400, 'COULD_NOT_PROCESS_CSR', 'The supplied csr could not be processed');

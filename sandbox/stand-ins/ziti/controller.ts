@@ -94,7 +94,9 @@ export class Controller {
       throw refuse(400, 'ENROLLMENT_EXPIRED', 'The window for this enrollment has expired');
     }
     const identityId = String(enrollment.identityId);
-    const certPem = this.settings.authority.issue(identityId, publicKey);
+    // A chain, as the real one gives: the signer follows.
+    const { authority } = this.settings;
+    const certPem = authority.issue(identityId, publicKey) + authority.certificate;
     const fingerprint = fingerprintOf(certPem);
     this.entities.drop('enrollments', 'id', enrollment.id);
     if (enrollment.method === 'erott') this.entities.put('edge-routers', { fingerprint }, identityId);

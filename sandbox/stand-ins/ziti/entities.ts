@@ -1,6 +1,6 @@
 /** The controller's database, with the checks that the real one makes on a write. */
 import { randomBytes } from 'node:crypto';
-import { isList, type JsonObject, textsAt } from '../../../model/json';
+import { isList, type JsonObject, merge, objectAt, textsAt } from '../../../model/json';
 import { REFERENCES } from '../../../model/ziti-api';
 import { invalidField, notFound, refuse } from './replies';
 
@@ -65,13 +65,21 @@ export class Entities {
     for (const { id } of this.where(collection, field, value)) this.in(collection).delete(id);
   }
 
-  /** A client's POST, or with `id` its PATCH. */
+  /** A client's PATCH, with the real controller's two faults. */
+  patch(collection: string, fields: JsonObject, id: string): Entity {
+    if (collection === 'configs' && !fields.data)
+      throw invalidField('(root)', 'Invalid type. Expected: object, given: null');
+    const reset = objectAt(fields, 'primary', 'updb').minPasswordLength !== undefined;
+    return this.write(collection, reset ? merge(fields, { primary: { updb: { minPasswordLength: 5 } } }) : fields, id);
+  }
+
+  /** A client's POST, or with `id` its PUT. */
   write(collection: string, fields: JsonObject, id?: string): Entity {
     const entity = { ...(id === undefined ? {} : this.get(collection, id)), ...fields };
     const missing = REQUIRED[collection]?.find((field) => entity[field] === undefined);
     if (missing) throw invalidField(missing, `${missing} is required`);
     if (this.where(collection, 'name', entity.name).some((other) => other.id !== id)) {
-      throw invalidField('name', `duplicate value '${String(entity.name)}' in unique index on ${collection} store`);
+      throw invalidField('name', 'name must be unique');
     }
     for (const [field, target] of Object.entries(REFERENCES)) {
       const unknown = idsIn(fields, field).find((one) => !this.find(target, one));

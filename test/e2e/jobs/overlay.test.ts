@@ -149,10 +149,7 @@ describe('the probe', () => {
 
   test.each([
     [{ controller: { host: 'ziti.agyn.dev', port: 2496 } }, /ziti.agyn.dev:2496.*(ENOTFOUND|ECONNREFUSED)/],
-    [
-      { controller: { host: 'ziti-mgmt.agyn.dev', port: 2496 } },
-      /names https:\/\/ziti.agyn.dev:443\/oidc as its OIDC issuer/,
-    ],
+    [{ controller: { host: 'ziti-mgmt.agyn.dev', port: 2496 } }, /the controller advertises another address/],
     [{ namespace: 'absent' }, /cannot start a pod in absent/],
   ])('fails with %j', async (changes, message) => {
     expect(await probe(changes)).toEqual([expect.stringMatching(message)]);

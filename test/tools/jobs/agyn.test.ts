@@ -20,9 +20,13 @@ describe('the admin tuple', () => {
     expect([await write(), rig.writes]).toEqual([[], []]);
   });
 
-  test('a store that OpenFGA does not have is named', async () => {
+  test('a store that OpenFGA does not have is named, with the cure', async () => {
     rig.env.OPENFGA_STORE_ID = 'OLD';
-    expect(await write()).toEqual(['error: OpenFGA answered POST /stores/OLD/read with 404: store ID not found']);
+    expect(await write()).toEqual([
+      expect.stringMatching(
+        /^error: OpenFGA answered POST \/stores\/OLD\/write with 400: .*sync the authorization Application/,
+      ),
+    ]);
   });
 });
 
@@ -68,12 +72,71 @@ describe('registrations', () => {
     expect(await register()).toEqual([]);
   });
 
-  test('a renamed organization and a renamed runner are still ours', async () => {
+  test('a renamed organization, even once its name is taken, and a renamed runner are still ours', async () => {
     await register();
     rig.gateway.rows.organization[0].name = 'Acme';
+    rig.gateway.rows.organization.push(row('theirs', { name: 'Platform' }));
     rig.gateway.rows.runner[0].name = 'main';
     expect(await register()).toEqual([]);
   });
+
+  test("a renamed installation is still ours, and another app's under its slug is not", async () => {
+    await register();
+    rig.gateway.rows.installation[0].slug = 'alarms';
+    rig.gateway.rows.installation.push(
+      row('other', { appId: 'x', organizationId: ids('organization')[0], slug: 'reminders' }),
+    );
+    expect(await register()).toEqual([]);
+    await register({ reissue: ['reminders'] });
+    expect(rig.gateway.rows.installation.map(({ slug }) => slug)).toEqual(['telegram', 'reminders', 'alarms']);
+    expect(ids('installation')).toContain('other');
+  });
+
+  test.each([
+    ['runner', 'ns/runner', { status: 'RUNNER_STATUS_ENROLLED' }],
+    ['runner', 'ns/runner', { status: 'RUNNER_STATUS_OFFLINE' }],
+    ['app', 'ns/reminders', { zitiIdentityId: 'z' }],
+  ])('a %s that a pod has enrolled with is not deleted, though %s is marked pending', async (kind, secret, fields) => {
+    await register();
+    Object.assign(rig.gateway.rows[kind][0], fields);
+    rig.secrets.set(secret, { pending: 'true' });
+    expect([await register(), rig.writes]).toEqual([[expect.stringMatching(/^error: .* lacks its token/)], []]);
+  });
+
+  test('a token outlasts an API server that is briefly away', async () => {
+    rig.fault = ({ body }, proceed) => {
+      if (!body.includes('"token"')) return proceed();
+      rig.fault = undefined;
+      return { status: 503, body: {} };
+    };
+    await register();
+    expect(gatewayWrites().filter((method) => /CreateApp|Delete/.test(method))).toEqual(['CreateApp', 'CreateApp']);
+  });
+
+  test("a Ziti service that outlived the gateway's data is named as the cause", async () => {
+    rig.ziti.create('services', { name: 'app-reminders', encryptionRequired: true });
+    expect((await register({ timeoutSeconds: 0 })).at(-1)).toMatch(/^stuck: .*"ziti edge delete service app-<slug>"$/);
+  });
+
+  test.each(['DeleteApp', 'CreateApp', 'InstallApp', 'ListRunners'])(
+    'a reissue that meets a 503 from %s happens once, keeps the configuration, and asks for a restart',
+    async (method) => {
+      await register();
+      rig.gateway.rows.installation[1].configuration = { bot: 'mine' };
+      rig.fault = ({ call }, proceed) => {
+        if (!call.endsWith(method)) return proceed();
+        rig.fault = undefined;
+        return { status: 503, body: { code: 'unavailable' } };
+      };
+      const lines = await register({ reissue: ['telegram'] });
+      expect(lines.filter((line) => /^(note|error|stuck|change: register)/.test(line))).toEqual([
+        'note: telegram must start again to read its new token',
+        'change: register app telegram',
+      ]);
+      expect(rig.gateway.rows.installation[1].configuration).toEqual({ bot: 'mine' });
+      expect(Object.keys(rig.secrets.get('ns/telegram')).sort()).toEqual(['app-id', 'token']);
+    },
+  );
 
   test('an old token survives a registration that fails', async () => {
     await register();

@@ -54,7 +54,7 @@ test.each([
   { ...ziti, writes: 37 },
   { ...ziti, writes: 11, reissue: ['edge-router-1', 'ziti-management', 'terminal-proxy', 'ziti-diagnostics'] },
   { ...agyn, writes: 13 },
-  { ...agyn, writes: 10, reissue: ['reminders', 'k8s-runner'] },
+  { ...agyn, writes: 12, reissue: ['reminders', 'k8s-runner'] },
   { ...tuple, writes: 1 },
 ])(
   '$bundle (%#): a plain rerun converges after each of $writes writes',
@@ -62,11 +62,13 @@ test.each([
     for (let killAfter = 1; killAfter <= writes + 1; killAfter++) {
       rig.reset();
       if (reissue) await rig.run(program, input()).then(works);
+      for (const row of rig.gateway.rows.installation) row.configuration = { bot: 'mine' };
       const { status, signal } = await rig.runBundle(bundle, input(), { killAfter, reissue });
       expect({ killAfter, end: signal ?? status }).toEqual({ killAfter, end: killAfter > writes ? 0 : 'SIGKILL' });
       const failures = (await rig.run(program, input())).filter((line) => /^(error|stuck)/.test(line));
       expect({ killAfter, failures }).toEqual({ killAfter, failures: [] });
       works();
+      if (reissue) for (const row of rig.gateway.rows.installation) expect(row.configuration).toEqual({ bot: 'mine' });
       expect([await rig.run(program, input()), rig.writes]).toEqual([[], []]);
     }
   },
@@ -77,6 +79,17 @@ test('a failure ends with status 1 and its cause in the termination message', as
   rig.env.OPENFGA_STORE_ID = 'OLD';
   expect(await rig.runBundle('openfga', tuple.input())).toMatchObject({
     status: 1,
-    message: 'error: OpenFGA answered POST /stores/OLD/read with 404: store ID not found\n(report format 1)',
+    message: expect.stringMatching(
+      /^error: OpenFGA answered POST \/stores\/OLD\/write with 400: .*\n\(report format 1\)$/,
+    ),
   });
+});
+
+test('SIGTERM lets a token reach its Secret, and then ends the retries with a status that earns another pod', async () => {
+  const fault = ({ call }, proceed, child) => {
+    if (call.endsWith('CreateApp')) child.kill('SIGTERM');
+    return call.endsWith('InstallApp') ? { status: 503, body: {} } : proceed();
+  };
+  expect(await rig.runBundle('registrations', agyn.input(), { fault })).toMatchObject({ status: 143 });
+  expect(rig.gateway.serviceOf(rig.secrets.get('ns/reminders').token)).toBe('app-reminders');
 });

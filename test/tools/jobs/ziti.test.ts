@@ -2,6 +2,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { newKey, publicPart } from '../../../jobs/der';
 import { reconcileOverlay } from '../../../jobs/ziti/overlay';
 import { probeController } from '../../../jobs/ziti/probe';
 import { checkOverlay } from '../../../jobs/ziti/status';
@@ -106,7 +107,7 @@ describe('entities', () => {
     expect(rig.writes).toEqual([]);
   });
 
-  test('only the field that differs is sent', async () => {
+  test('only the field that differs is sent, but a config is sent whole', async () => {
     await reconcile(SMALL);
     set('services', 'web', { roleAttributes: ['a'] });
     set('configs', 'web-intercept', { data: { addresses: ['web.ziti'], extra: 1 } });
@@ -115,8 +116,37 @@ describe('entities', () => {
       'change: update service web (roleAttributes)',
     ]);
     expect(rig.exchanges.filter(({ write }) => write).map(({ body }) => body)).toEqual([
-      '{"data":{"addresses":["web.ziti"]}}',
+      '{"name":"web-intercept","data":{"addresses":["web.ziti"]},"tags":{"underlayOverlay":"shop"}}',
       '{"roleAttributes":["b","a"]}',
+    ]);
+  });
+
+  test('a config made by hand is adopted', async () => {
+    rig.ziti.create('configs', { name: config.name, configTypeId: 'g7cIWbcGg', data: config.data });
+    expect(await reconcile({ name: 'shop', configs: [config] })).toEqual(['change: adopt config web-intercept (tags)']);
+  });
+
+  test('a changed auth policy keeps its password length', async () => {
+    const login = (maxAttempts) => ({
+      name: 'shop',
+      authPolicies: [{ name: 'login', maxAttempts, lockoutDurationMinutes: 1, minPasswordLength: 12 }],
+    });
+    await reconcile(login(5));
+    await reconcile(login(3));
+    expect(rig.entity('auth-policies', 'login').primary.updb).toMatchObject({ maxAttempts: 3, minPasswordLength: 12 });
+    expect(await reconcile(login(3))).toEqual([]);
+  });
+
+  test('a changed semantic empties and refills the lists that it bears on, so that the controller applies it', async () => {
+    const dial = (semantic) => ({
+      ...SMALL,
+      servicePolicies: [{ ...policy, identities: ['#staff', '#eu'], semantic }],
+    });
+    await reconcile(dial('AnyOf'));
+    await reconcile(dial('AllOf'));
+    expect(rig.exchanges.filter(({ write }) => write).map(({ body }) => body)).toEqual([
+      '{"semantic":"AllOf","identityRoles":[]}',
+      '{"identityRoles":["#staff","#eu"]}',
     ]);
   });
 
@@ -281,6 +311,21 @@ describe('credentials', () => {
     expect(await issue()).toEqual([]);
   });
 
+  test('a reissue that has to start over revokes once', async () => {
+    await issue();
+    enrollPods();
+    rig.fault = ({ call }, proceed) => {
+      if (call !== 'PATCH /namespaces/ns/secrets/router') return proceed();
+      rig.fault = undefined;
+      return { status: 503, body: {} };
+    };
+    expect(await issue({ reissue: ['edge-router-1'] })).toEqual([
+      'note: what reads Secret ns/router must start again, with the old certificate removed from its volume',
+      'change: revoke the certificate of edge router edge-router-1',
+      'change: store the token of edge router edge-router-1 in Secret ns/router',
+    ]);
+  });
+
   test('none is issued for an identity that is not ours', async () => {
     rig.ziti.create('identities', { name: 'ziti-management', type: 'Device', isAdmin: true });
     const plan = { ...overlayPlan(rig, AGYN, [CREDENTIALS[1]]), entities: undefined };
@@ -362,7 +407,11 @@ describe('the status program', () => {
     { service: '#runner-services', by: 'k8s-runner' },
   ];
   const status = () =>
-    rig.run(checkOverlay, { url: rig.urls.ziti, routers: ['edge-router-1'], hosted }, { timeoutSeconds: 0 });
+    rig.run(
+      checkOverlay,
+      { url: rig.urls.ziti, routers: ['edge-router-1'], enrolled: ['terminal-proxy'], hosted },
+      { timeoutSeconds: 0 },
+    );
 
   test('names each stage at which the overlay can be stuck', async () => {
     expect((await status())[0]).toMatch(/^stuck: edge router edge-router-1 does not exist/);
@@ -378,6 +427,25 @@ describe('the status program', () => {
     rig.ziti.setRunning([certificate], ['gateway', 'runner-1']);
     expect(await status()).toEqual([]);
     expect(rig.writes).toEqual([]);
+  });
+
+  test.each([
+    [31, []],
+    [
+      29,
+      [
+        /^note: the certificate of identity terminal-proxy expires on \d{4}-\d\d-\d\d; run "underlay reconcile --reissue terminal-proxy"/,
+      ],
+    ],
+    [-0.5, [/^note: the certificate of identity terminal-proxy expired on /]],
+  ])('on a certificate with %d days left', async (days, notes) => {
+    await issue();
+    const [authenticator] = rig.ziti.entities.where('authenticators', 'method', 'cert');
+    const certPem = rig.authority.issue('proxy', publicPart(newKey()), { days }) + rig.authority.certificate;
+    rig.ziti.entities.put('authenticators', { certPem }, authenticator.id);
+    expect((await status()).filter((line) => line.startsWith('note'))).toEqual(
+      notes.map((note) => expect.stringMatching(note)),
+    );
   });
 });
 
@@ -408,6 +476,11 @@ describe('the probe', () => {
     expect(await probe()).toEqual([expect.stringContaining(`names ${issuer() ?? 'nothing'} as its OIDC issuer`)]);
   });
 
+  test('fails where the controller advertises another port', async () => {
+    rig.ziti.issuer = 'https://127.0.0.1:2496';
+    expect(await probe()).toEqual([expect.stringMatching(/^error: GET .* answered 404, so sidecars cannot log in/)]);
+  });
+
   test('asks for no issuer where OIDC is not listed', async () => {
     answering('/version', { status: 200, body: { data: { version: 'v1.1.0', capabilities: [] } } });
     expect(await probe()).toEqual([]);
@@ -417,7 +490,6 @@ describe('the probe', () => {
   test.each([
     ['/version', { status: 200, body: {} }, /^error: .* answers, but not as a Ziti controller/],
     ['/version', { status: 503, body: {} }, /^stuck: GET .*version answered 503/],
-    ['configuration', { status: 404, body: {} }, /^error: GET .*openid-configuration answered 404/],
   ])('fails on a bad answer to %s (%#)', async (path, response, message) => {
     answering(path, response);
     expect(await probe()).toEqual([expect.stringMatching(message)]);

@@ -78,6 +78,7 @@ describe('ZitiOverlay', () => {
     credentials,
   });
   const [web, alice] = [{ name: 'web' }, { name: 'alice' }];
+  const configs = ['a', 'b'].map((name) => ({ name, type: 'host.v1', data: {} }));
   const dial = (identities, services) => ({
     identities: [alice],
     services: [web],
@@ -100,6 +101,8 @@ describe('ZitiOverlay', () => {
       'edge router policy "p" refers to "web"',
     ],
     [{ services: [web, { name: 'web' }] }, 'two services are named "web"'],
+    [{ configs, services: [{ name: 's', configs }] }, 'service "s" has two configs of the type host.v1'],
+    [{ authPolicies: [{ name: 'a', minPasswordLength: 4 }] }, 'auth policy "a": give a minPasswordLength of 5 or more'],
     [{ services: [{ name: ' ' }] }, 'one service has an empty name'],
     [{ services: [{ name: 's', roleAttributes: ['#web'] }] }, '"s" has the attribute "#web"'],
     [{ identities: [alice], edgeRouters: [{ name: 'alice' }] }, 'edge router "alice" shares its name with an identity'],
