@@ -40,7 +40,11 @@ export const command = new Command('reconcile')
   .addOption(timeoutOption('how long each Job waits for its server').default(120))
   .addOption(formatOption('text', 'json'))
   .action(async ({ config, dryRun, prune, reissue, timeout, format }: Options) => {
-    const kube = await connect(loadEnvironment(config).cluster);
+    const environment = loadEnvironment(config);
+    // A reissue on the wrong cluster would revoke its credentials.
+    const kube = dryRun
+      ? await connect(environment.cluster)
+      : await (await import('../handover/cluster.js')).recordedCluster(environment);
     const jobs: Reconciled[] = [];
     await interruptibly(async (signal) => {
       const options = { dryRun, prune, reissue, timeoutSeconds: timeout, signal, progress: console.error };

@@ -1,6 +1,6 @@
 /** Runs the deployed Jobs again. It needs no synthesis: each Job in the cluster is the pattern for its own rerun. */
 import type { KubeClient } from '../../kube/client';
-import { rerunJob, waitFor } from '../../kube/wait';
+import { rerunJob, templateOf, waitFor } from '../../kube/wait';
 import { InputError, OperationError } from '../../model/errors';
 import { hasCondition } from '../../model/health';
 import {
@@ -14,7 +14,7 @@ import {
   TIMEOUT_VARIABLE,
 } from '../../model/job';
 import { isFailure, type JobReport } from '../../model/job-report';
-import { type JsonObject, labelsAt, objectAt, objectsAt, textsAt } from '../../model/json';
+import { type JsonObject, objectAt, objectsAt, textsAt } from '../../model/json';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
 import { suggestion } from '../../model/text';
 import { runTemporaryJob, uniqueName } from './temporary-job';
@@ -48,10 +48,7 @@ async function refuseWhileRunning(kube: KubeClient, deployed: readonly KubeObjec
 }
 
 function templateWith(job: KubeObject, variables: Readonly<Record<string, string>>): JsonObject {
-  const template = objectAt(job, 'spec', 'template');
-  const labels = Object.entries(labelsAt(template, 'metadata', 'labels')).filter(
-    ([key]) => !/(controller-uid|job-name)$/.test(key),
-  );
+  const template = templateOf(job);
   const containers = objectsAt(template, 'spec', 'containers').map((container) => ({
     ...container,
     env: [
@@ -59,7 +56,7 @@ function templateWith(job: KubeObject, variables: Readonly<Record<string, string
       ...Object.entries(variables).map(([name, value]) => ({ name, value })),
     ],
   }));
-  return { metadata: { labels: Object.fromEntries(labels) }, spec: { ...objectAt(template, 'spec'), containers } };
+  return { ...template, spec: { ...objectAt(template, 'spec'), containers } };
 }
 
 /** Yields each Job's report as it ends. A failure does not stop the later Jobs, which may not depend on it. */

@@ -1,9 +1,10 @@
 /** Runs a Job for the length of a command, reads its report, and removes it. */
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type KubeClient, referenceTo } from '../../kube/client';
+import { isOutage, type KubeClient, referenceTo } from '../../kube/client';
+import { podsOf } from '../../kube/wait';
 import { OperationError } from '../../model/errors';
-import { descriptionOf, hasCondition, podAilment } from '../../model/health';
+import { hasCondition, podAilment } from '../../model/health';
 import { JOB, TEMPORARY_LABEL } from '../../model/job';
 import { type JobReport, parseReport } from '../../model/job-report';
 import { type JsonObject, objectAt, textAt } from '../../model/json';
@@ -28,11 +29,6 @@ export function uniqueName(base: string): string {
   return `${base}-${randomBytes(4).toString('hex')}`;
 }
 
-export function podsOf(kube: KubeClient, job: KubeObject): Promise<KubeObject[]> {
-  const labelSelector = `controller-uid=${textAt(job, 'metadata', 'uid')}`;
-  return kube.list({ apiVersion: 'v1', kind: 'Pod', namespace: job.metadata.namespace }, { labelSelector });
-}
-
 /** Lets `work` clean up after Ctrl-C. A second one ends the process at once. */
 export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
@@ -49,26 +45,39 @@ export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>
 
 const failure = (text: string): JobReport => ({ lines: [{ kind: 'error', text }], omitted: 0 });
 
+/** Undefined while there is reason to wait. */
+async function outcomeOf(kube: KubeClient, job: KubeObject, late: boolean): Promise<JobReport | undefined> {
+  const [pod] = await podsOf(kube, job);
+  if (pod && /^(Succeeded|Failed)$/.test(textAt(pod, 'status', 'phase') ?? '')) {
+    const said = podComplaints(pod).join('\n');
+    // An eviction shows on the pod, and a lack of memory on its container.
+    const ended = textAt(pod, 'status', 'containerStatuses', 0, 'state', 'terminated', 'reason');
+    const cause = textAt(pod, 'status', 'message') || said || ended;
+    return parseReport(said) ?? failure(`its pod ended without a report: ${cause ?? 'no cause given'}`);
+  }
+  const ailment = pod && podAilment(pod);
+  // What this pod needs was there before it was made, so one that cannot start will not start later.
+  if (ailment && (ailment.hopeless || /not found|couldn't find key/.test(ailment.reason))) {
+    return failure(`${ailment.reason}; ${ailment.cure}`);
+  }
+  const current = await kube.get(referenceTo(job));
+  if (!current) return failure(`${titleOf(job)} was deleted while it ran`);
+  if (!late && (pod || !hasCondition(current, 'Failed'))) return undefined;
+  const state = ailment?.reason ?? (pod ? 'its pod did not finish' : 'no pod was created');
+  return failure(`${state}; "kubectl -n ${job.metadata.namespace} get events" may say why`);
+}
+
 async function reportOf(kube: KubeClient, job: KubeObject, { seconds, signal }: TemporaryJob): Promise<JobReport> {
   const deadline = Date.now() + (seconds + ALLOWANCE_SECONDS) * 1000;
   for (let pause = 100; ; pause = Math.min(pause * 1.3, 2000)) {
     await sleep(pause, undefined, { signal });
-    const [pod] = await podsOf(kube, job);
-    if (pod && /^(Succeeded|Failed)$/.test(textAt(pod, 'status', 'phase') ?? '')) {
-      const said = podComplaints(pod).join('\n');
-      const cause = said || textAt(pod, 'status', 'containerStatuses', 0, 'state', 'terminated', 'reason');
-      return parseReport(said) ?? failure(`its pod ended without a report: ${cause ?? 'no cause given'}`);
-    }
-    const ailment = pod && podAilment(pod);
-    // What this pod needs was there before it was made, so one that cannot start will not start later.
-    if (ailment && (ailment.hopeless || ailment.reason.includes('not found'))) {
-      return failure(`${ailment.reason}; ${ailment.cure}`);
-    }
-    const current = await kube.get(referenceTo(job));
-    if (!current) return failure(`${titleOf(job)} was deleted while it ran`);
-    if (Date.now() > deadline || (!pod && hasCondition(current, 'Failed'))) {
-      const state = ailment?.reason ?? (pod ? 'its pod did not finish' : 'no pod was created');
-      return failure(`${state}; run "${descriptionOf(job)}" while it waits`);
+    const late = Date.now() > deadline;
+    try {
+      const report = await outcomeOf(kube, job, late);
+      if (report) return report;
+    } catch (error) {
+      // Giving up would remove a Job that may be halfway through a reissue.
+      if (late || !isOutage(error)) throw error;
     }
   }
 }

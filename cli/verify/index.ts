@@ -1,6 +1,6 @@
 /** Repeats checks until all pass, one is hopeless, or the time is up. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KubeError } from '../../kube/client';
+import { isOutage } from '../../kube/client';
 import type { Finding } from '../../model/finding';
 import type { Check, CheckContext, Trouble } from './check';
 import { applicationTroubles, jobTroubles, workloadTroubles } from './objects';
@@ -26,6 +26,9 @@ const errorsIn = (troubles: readonly Trouble[]): Trouble[] => troubles.filter(({
 
 export async function verify(checks: readonly Check[], options: VerifyOptions): Promise<Finding[]> {
   const deadline = Date.now() + options.timeoutSeconds * 1000;
+  const cheap = checks.filter(({ costly }) => !costly);
+  const announce = (some: readonly Check[]): void =>
+    options.progress(`checking ${some.map(({ name }) => name).join(', ')}`);
   const latest = new Map<Check, Trouble[]>();
   const all = (): Trouble[] => checks.flatMap((check) => latest.get(check) ?? []);
   const isOver = (troubles: readonly Trouble[]): boolean =>
@@ -41,28 +44,18 @@ export async function verify(checks: readonly Check[], options: VerifyOptions): 
 
   /** Whether there is nothing more to wait for. */
   async function round(): Promise<boolean> {
-    const errors = errorsIn(
-      await run(
-        checks.filter(({ costly }) => !costly),
-        0,
-      ),
-    );
+    const errors = errorsIn(await run(cheap, 0));
     if (errors.length > 0 && !isOver(errors)) return false;
     const pending = checks.filter(
       (check) => check.costly && (!latest.has(check) || errorsIn(latest.get(check) ?? []).length > 0),
     );
-    if (pending.length > 0) options.progress(`checking ${pending.map(({ name }) => name).join(', ')}`);
+    if (pending.length > 0) announce(pending);
     const secondsLeft = errors.length > 0 ? 0 : Math.max(0, Math.ceil((deadline - Date.now()) / 1000));
     await run(pending, Math.min(secondsLeft, POD_PATIENCE_SECONDS));
     return errorsIn(all()).length === 0 || isOver(all());
   }
 
-  options.progress(
-    `checking ${checks
-      .filter(({ costly }) => !costly)
-      .map(({ name }) => name)
-      .join(', ')}`,
-  );
+  announce(cheap);
   let told = '';
   let answered = false;
   for (let pause = 500; ; pause = Math.min(pause * 1.5, 5000)) {
@@ -71,8 +64,7 @@ export async function verify(checks: readonly Check[], options: VerifyOptions): 
       answered = true;
     } catch (error) {
       // A server that has answered once may be restarting. One that never did is the wrong address.
-      const passing = error instanceof KubeError && (error.status === 0 || error.status >= 500);
-      if (!passing || !answered || Date.now() >= deadline) throw error;
+      if (!isOutage(error) || !answered || Date.now() >= deadline) throw error;
     }
     const [first, ...rest] = errorsIn(all());
     const line = `waiting for ${first?.subject ?? 'the API server'}${rest.length > 0 ? ` and ${rest.length} more` : ''}`;

@@ -1,5 +1,6 @@
 /** The checks that only read objects: Applications, workloads and Jobs. */
 import type { KubeClient, Kind } from '../../kube/client';
+import { podsOf } from '../../kube/wait';
 import { APPLICATION, applicationProgress } from '../../model/application';
 import { type Ailment, descriptionOf, hasCondition, podAilment, workloadAilment } from '../../model/health';
 import { JOB, JOB_LABEL, TEMPORARY_LABEL } from '../../model/job';
@@ -7,7 +8,6 @@ import { parseReport, isFailure } from '../../model/job-report';
 import { at, labelsAt, objectsAt, textAt } from '../../model/json';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
 import { podComplaints } from '../../model/progress';
-import { podsOf } from '../reconcile/temporary-job';
 import type { CheckContext, Expectations, Trouble } from './check';
 
 function trouble(rule: string, subject: string, { reason, hopeless, cure }: Required<Ailment>): Trouble {
@@ -85,7 +85,7 @@ export async function workloadTroubles({ kube, expected }: CheckContext): Promis
 }
 
 function lastWords(pods: readonly KubeObject[]): string {
-  const said = pods.flatMap(podComplaints).at(-1) ?? 'its pods gave no cause';
+  const said = pods.flatMap(podComplaints)[0] ?? 'its pods gave no cause';
   const failures = parseReport(said)?.lines.filter(isFailure);
   return failures?.map(({ text }) => text).join('; ') ?? said;
 }

@@ -3,7 +3,7 @@ import { hasStatus } from '../../kube/client';
 import { hostAndPort } from '../../model/endpoint';
 import { messageOf } from '../../model/errors';
 import { bundledProgram, type JobDefinition, jobObjects } from '../../model/job';
-import { isFailure, type ReportLine } from '../../model/job-report';
+import type { ReportLine } from '../../model/job-report';
 import { objectAt, textAt } from '../../model/json';
 import { qualified } from '../../model/objects';
 import { adminVariables, caVariable, managementUrl } from '../../model/overlay-plan';
@@ -11,16 +11,16 @@ import type { OverlayExpectations } from '../../model/ziti-api';
 import { runTemporaryJob, uniqueName } from '../reconcile/temporary-job';
 import type { CheckContext, Trouble } from './check';
 
-async function failuresOf(
+async function reportOf(
   { kube, expected, patienceSeconds, signal }: CheckContext,
   definition: JobDefinition,
   pod?: Parameters<typeof jobObjects>[1],
-): Promise<ReportLine[]> {
+): Promise<readonly ReportLine[]> {
   const settings = { name: uniqueName(definition.name), image: expected.image, timeoutSeconds: patienceSeconds };
   const { job, configMap } = jobObjects({ ...definition, ...settings }, pod);
   const order = { ...job.metadata, template: objectAt(job, 'spec', 'template'), configMap };
   try {
-    return (await runTemporaryJob(kube, { ...order, seconds: patienceSeconds, signal })).lines.filter(isFailure);
+    return (await runTemporaryJob(kube, { ...order, seconds: patienceSeconds, signal })).lines;
   } catch (error) {
     if (!hasStatus(error, 403, 404)) throw error;
     return [{ kind: 'error', text: `cannot start a pod in ${definition.namespace}: ${messageOf(error)}` }];
@@ -28,20 +28,21 @@ async function failuresOf(
 }
 
 function trouble(rule: string, subject: string, { kind, text }: ReportLine, cure = ''): Trouble {
-  return { rule, severity: 'error', subject, message: text + cure, hopeless: kind === 'error' };
+  const severity = kind === 'note' ? 'warning' : 'error';
+  return { rule, severity, subject, message: text + cure, hopeless: kind === 'error' };
 }
 
 export async function overlayTroubles(context: CheckContext): Promise<Trouble[]> {
   const { controller, overlay } = context.expected;
   const input: OverlayExpectations = { url: managementUrl(controller), ...overlay };
-  const failures = await failuresOf(context, {
+  const lines = await reportOf(context, {
     name: 'underlay-overlay-status',
     namespace: controller.management.service.namespace,
     program: bundledProgram('ziti-status'),
     input,
     env: adminVariables(controller),
   });
-  return failures.map((line) => trouble('overlay-health', 'Ziti overlay', line));
+  return lines.map((line) => trouble('overlay-health', 'Ziti overlay', line));
 }
 
 /** The pod has the workloads' labels, so their egress policy binds it, and asks their resolver alone. */
@@ -59,12 +60,12 @@ export async function probeTroubles(context: CheckContext): Promise<Trouble[]> {
     return [trouble(rule, subject, { kind: 'error', text })];
   }
   const env = caVariable(context.expected.controller);
-  const failures = await failuresOf(
+  const lines = await reportOf(
     context,
     { name: 'underlay-probe', namespace, program: bundledProgram('probe'), input: controller, env },
     { labels, spec: { dnsPolicy: 'None', dnsConfig: { nameservers: [nameserver] } } },
   );
-  return failures.map((line) =>
+  return lines.map((line) =>
     trouble(rule, subject, line, '; "underlay check --live" shows where addresses or policies disagree'),
   );
 }

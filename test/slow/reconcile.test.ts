@@ -1,7 +1,7 @@
 /** `reconcile` and `verify` on the whole platform. The tests run in order. */
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { referenceTo } from '../../kube/client';
 import { JOB, TEMPORARY_LABEL } from '../../model/job';
@@ -68,6 +68,38 @@ test('a lost service token fails the deploy and verify, until it is reissued', a
   await restart('k8s-runner');
   expect(await verify('2m')).toEqual([]);
   expect(await deploy('apps')).toBeUndefined();
+});
+
+test('what is no longer declared is deleted only by --prune', async () => {
+  const plain = readFileSync(sandbox.config, 'utf8');
+  appendFileSync(sandbox.config, '\nziti: { diagnostics: true }\n');
+  expect(await deploy('ziti')).toBeUndefined();
+  writeFileSync(sandbox.config, plain);
+  expect(await deploy('ziti')).toBeUndefined();
+
+  const overlay = async (...flags) => {
+    const { status, stdout } = await cli('reconcile', ...flags);
+    expect(status).toBe(0);
+    return stdout.split('\nziti/ziti-credentials: no changes')[0].split('\n  ');
+  };
+  expect(await overlay()).toEqual([
+    'ziti/ziti-overlay: no changes',
+    'note: identity ziti-diagnostics is no longer declared; "underlay reconcile --prune" deletes it',
+    'note: auth policy ziti-diagnostics is no longer declared; "underlay reconcile --prune" deletes it',
+  ]);
+  expect(await overlay('--prune', '--dry-run')).toEqual([
+    'ziti/ziti-overlay: drifted',
+    'would delete identity ziti-diagnostics',
+    'would delete auth policy ziti-diagnostics',
+  ]);
+  expect(await overlay('--prune')).toEqual([
+    'ziti/ziti-overlay: changed',
+    'delete identity ziti-diagnostics',
+    'delete auth policy ziti-diagnostics',
+  ]);
+  expect(await overlay()).toEqual(['ziti/ziti-overlay: no changes']);
+  // The services of the runner and the apps are the platform's own, and still there.
+  expect(await verify('0')).toEqual([]);
 });
 
 test('an interrupted verify removes its pods', async () => {

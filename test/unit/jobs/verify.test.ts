@@ -1,5 +1,6 @@
 import { verify } from '../../../cli/verify';
 import { applicationTroubles, jobTroubles, workloadTroubles } from '../../../cli/verify/objects';
+import { overlayTroubles } from '../../../cli/verify/overlay';
 import { KubeError } from '../../../kube/client';
 
 const expected = { project: { namespace: 'shop', name: 'ours' }, namespaces: ['shop'], applications: [], jobs: [] };
@@ -130,6 +131,30 @@ describe('Jobs', () => {
     expect(await troubles(jobTroubles, [job('Complete')], { jobs })).toEqual(
       says(true, /^Job shop\/seed: it does not exist/),
     );
+  });
+});
+
+describe('a check that runs a pod', () => {
+  const management = { service: { namespace: 'ziti', name: 'mgmt', port: 443 } };
+  const ended = (message) => ({ phase: 'Succeeded', containerStatuses: [{ state: { terminated: { message } } }] });
+  const waiting = (message) => ({
+    containerStatuses: [{ state: { waiting: { reason: 'CreateContainerConfigError', message } } }],
+  });
+
+  test.each([
+    ['a note is a warning', ended('note: soon\n(report format 1)'), 'warning', /^soon$/],
+    ['an eviction is named', { phase: 'Failed', message: 'low on memory' }, 'error', /without a report: low on memory/],
+    ['a missing key ends the wait', waiting("couldn't find key admin-user"), 'error', /find key admin-user/],
+  ])('outlasts a dropped connection, and %s', async (_, status, severity, message) => {
+    const list = jest.fn(async () => [object('Pod', { status })]).mockRejectedValueOnce(new KubeError(0, 'reset'));
+    const kube = { list, create: async (created) => created, patch: async () => {}, delete: async () => {} };
+    const context = {
+      kube,
+      expected: { controller: { management } },
+      patienceSeconds: 60,
+      signal: new AbortController().signal,
+    };
+    expect(await overlayTroubles(context)).toMatchObject([{ severity, message: expect.stringMatching(message) }]);
   });
 });
 
