@@ -30,6 +30,10 @@ async function refusalOf(kube: KubeClient, object: KubeObject): Promise<KubeErro
 const isVerdict = (refusal: KubeError): boolean =>
   (hasStatus(refusal, 400, 422) || refusal.message.includes('denied the request')) && !hasPlaceholder(refusal.message);
 
+/** The server quotes a value that it refuses, and that may be a credential. */
+const causeOf = ({ message }: KubeError): string =>
+  message.replace(/(Invalid|Unsupported|Duplicate) value: ("(?:[^"\\]|\\.)*"|(?:map|[[{]).*[\]}])/g, '$1 value');
+
 /** Tries the objects that our own manifests carry, other than those of the built-in groups with short names. */
 export async function dryRun(kube: KubeClient, objects: readonly Located[]): Promise<Finding[]> {
   const custom = objects.filter(({ object, origin }) => !origin.chart && groupOf(object).includes('.'));
@@ -42,9 +46,7 @@ export async function dryRun(kube: KubeClient, objects: readonly Located[]): Pro
   const invalid = refused
     .filter(({ refusal }) => isVerdict(refusal))
     .map(({ object, origin: { file, path }, refusal }): Finding => {
-      // The server quotes a value that it refuses, and that may be a credential.
-      const cause = refusal.message.replace(/(Invalid|Unsupported) value: ("(?:[^"\\]|\\.)*"|\{.*\})/g, '$1 value');
-      const message = `the cluster refuses it in a strict dry run: ${cause}`;
+      const message = `the cluster refuses it in a strict dry run: ${causeOf(refusal)}`;
       return { rule: RULE, severity: 'error', subject: titleOf(object), message, file, path };
     });
   const untried = (severity: Finding['severity'], why: string, some: typeof refused): Finding[] => {
@@ -60,6 +62,6 @@ export async function dryRun(kube: KubeClient, objects: readonly Located[]): Pro
   return [
     ...invalid,
     ...untried('note', 'the cluster does not have their definitions yet', unknown),
-    ...untried('warning', other[0]?.refusal.message ?? '', other),
+    ...untried('warning', other[0] ? causeOf(other[0].refusal) : '', other),
   ];
 }

@@ -6,13 +6,14 @@ import { isList, isObject, type Json, textAt } from '../../../model/json';
 
 /** Wider than the gate's `plain-secret` rule, since hiding too much costs little. */
 const SECRET =
-  'pass(?:word|wd|phrase)?(?![a-z])|pwd|token|secret|credential|(?:api|access|private|license|signing|encryption|master)[-_]?key|dsn|authorization|cookie';
+  'pass(?:w|phrase|code|(?![a-z]))|pwd|token|secret|credential|(?:api|access|private|license|signing|encryption|master)[-_]?key|(?<!topology)key(?![a-z\\d])|dsn|authorization|cookie|webhook[-_]?url';
 const SECRET_KEY = new RegExp(SECRET, 'i');
-/** These name a Secret or a key in one. */
-const REFERENCE_KEY = /^(name|key|namespace|existing.*)$|(Name|Ref)$/;
+/** These name a Secret. */
+const REFERENCE_KEY = /^(name|namespace|existing.*)$|(Name|Ref)$/;
 const IN_TEXT = [
   /(?<=:\/\/)[^\s/]+(?=@)/g,
-  new RegExp(`(?<=(?:${SECRET})[\\w-]{0,20}["']?(?:=|: ) {0,4})\\S.*`, 'gi'),
+  new RegExp(`(?<=(?:${SECRET})[\\w-]{0,20}(?:["']? {0,4}=|["']:|: ) {0,4})\\S.*`, 'gi'),
+  /\beyJ[\w-]{8,}\.[\w.-]+/g,
   /(?<=\b(?:Bearer|Basic) )\S{8,}/g,
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY[^]*/g,
 ];
@@ -21,18 +22,20 @@ const IN_TEXT = [
 export const hide = (value: unknown): string => `(hidden~${shortHash(value)})`;
 const HASH = /(?<=\(hidden)~[\da-f]{10}(?=\))/g;
 
-function masked(value: Json | undefined, secret: boolean): Json | undefined {
+function masked(value: Json | undefined, secret: boolean, parent = ''): Json | undefined {
   if (isList(value)) {
     const follows = (index: number): boolean =>
       /^--?[\w-]+$/.test(String(value[index - 1])) && SECRET_KEY.test(String(value[index - 1]));
     return value.map((item, index) => masked(item, secret || follows(index)) ?? null);
   }
   if (isObject(value)) {
-    const isSecret = (key: string): boolean =>
-      key === 'value'
-        ? secret || SECRET_KEY.test(textAt(value, 'name') ?? '')
-        : !REFERENCE_KEY.test(key) && (secret || SECRET_KEY.test(key));
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, masked(item, isSecret(key))]));
+    const isSecret = (key: string): boolean => {
+      if (key === 'value') return secret || SECRET_KEY.test(textAt(value, 'name') ?? textAt(value, 'key') ?? '');
+      // That of a reference, a selector or a toleration.
+      if (key === 'key' && (REFERENCE_KEY.test(parent) || 'operator' in value || 'effect' in value)) return false;
+      return !REFERENCE_KEY.test(key) && (secret || SECRET_KEY.test(key));
+    };
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, masked(item, isSecret(key), key)]));
   }
   if (secret && (typeof value === 'string' || typeof value === 'number')) return hide(value);
   return typeof value === 'string'

@@ -41,6 +41,15 @@ test('a diff is empty exactly when the values are equal', () => {
 test.each([
   { adminPassword: 'hunter2' },
   { auth: { apiKey: 'hunter2' } },
+  { api: { name: 'mail', key: 'hunter2' } },
+  { hmacKey: 'hunter2' },
+  { adminPasswordHash: 'hunter2' },
+  { passwords: ['hunter2'] },
+  { slackWebhookUrl: 'https://hooks.test/hunter2' },
+  { env: [{ key: 'SERVICE_TOKEN', value: 'hunter2' }] },
+  { config: '{"user":"a","password":"hunter2"}' },
+  { config: 'password = "hunter2"' },
+  { identity: 'eyJhbGciOiJIUzI1NiJ9.e30.hunter2' },
   { credentials: { someone: ['hunter2'] } },
   { env: [{ name: 'SERVICE_TOKEN', value: 'hunter2' }] },
   { url: 'postgres://app:hunter2@db/app' },
@@ -61,6 +70,14 @@ test('the name of a Secret is no credential', () => {
     '+ existingSecret: login',
     '+ secretName: tls',
   ]);
+});
+
+test.each([
+  { secretKeyRef: { name: 'login', key: 'password' } },
+  { tolerations: [{ key: 'system', operator: 'Exists' }] },
+  { topologyKey: 'zone', keycloak: { passthrough: 'yes' }, url: 'http://token-counting:8080' },
+])('nothing is hidden in %j', (values) => {
+  expect(yamlDiff({}, values).join()).not.toContain('hidden');
 });
 
 test("a Secret's data and Terraform's sensitive attributes are hidden in every format", () => {
