@@ -2,9 +2,9 @@
 import type { GateInput, Located } from '../../gate/input';
 import type { KubeClient } from '../../kube/client';
 import { CASCADE_FINALIZER, releaseOf } from '../../model/application';
-import { at, type JsonObject, listAt, objectsAt, textAt, textsAt } from '../../model/json';
+import { at, isList, type Json, type JsonObject, listAt, objectAt, objectsAt, textAt, textsAt } from '../../model/json';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
-import type { Change } from '../terraform/changes';
+import type { Change, Side } from '../terraform/changes';
 import { counterpart, helmReleaseOf, keyOf } from './objects';
 
 export const ALLOW_FLAG = '--allow-data-loss';
@@ -67,7 +67,7 @@ export async function findHoldings(kube: KubeClient, changes: readonly Change[])
 }
 
 type Found = readonly [subject: string, message: string];
-type Guard = (change: Change, heldBy: (owner: string) => string) => Found[];
+type Guard = (change: Change, heldBy: (owner: string) => string, all: readonly Change[]) => Found[];
 
 function applicationLoss(change: Change, object: KubeObject, next: KubeObject | undefined, held: string): Found[] {
   const automated = at(object, 'spec', 'syncPolicy', 'automated');
@@ -98,7 +98,23 @@ const releaseGuard: Guard = (change, heldBy) => {
   return subject && held ? [[subject, `would be ${verbOf(change)}, and ${held} with it`]] : [];
 };
 
-const secretGuard: Guard = (change) => {
+/** Whether `after` has `name` in a place where `before` has another. */
+function displaces(name: string, before: Json | undefined, after: Json | undefined): boolean {
+  if (after === name) return typeof before === 'string' && before !== '' && before !== name;
+  const steps = isList(after) ? [...after.keys()] : Object.keys(objectAt(after));
+  return steps.some((step) => displaces(name, at(before, step), at(after, step)));
+}
+
+/** Whether a deployed release is to read this Secret in place of another, as when the user's own is no longer named. */
+function supersedes({ metadata }: KubeObject, changes: readonly Change[]): boolean {
+  const valuesIn = (side: Side | undefined): Json[] =>
+    [side?.release, ...(side?.objects ?? []).map(releaseOf)].flatMap((release) =>
+      release && release.namespace === metadata.namespace ? [release.values] : [],
+    );
+  return changes.some(({ before, after }) => displaces(metadata.name, valuesIn(before), valuesIn(after)));
+}
+
+const secretGuard: Guard = (change, _, all) => {
   const { before, after, action, vanished } = change;
   const [secret] = (before ?? after)?.objects ?? [];
   const [was, will] = [before, after].map((side) => at(side?.attributes, 'data_wo_revision'));
@@ -106,19 +122,24 @@ const secretGuard: Guard = (change) => {
   const found = (message: string): Found[] => [[titleOf(secret), message]];
   const lockout = 'new values, which lock out whatever was set up with the old ones';
   if (action === 'delete') return found('would be deleted, and its generated values are kept nowhere else');
-  if (action === 'create')
-    return vanished ? found(`has gone missing. Restore it from a backup, or it gets ${lockout}`) : [];
+  if (vanished) return found(`has gone missing. Restore it from a backup, or it gets ${lockout}`);
+  if (action === 'create') {
+    return supersedes(secret, all) ? found(`would take the place of another Secret, with ${lockout}`) : [];
+  }
   return action === 'replace' || was !== will ? found(`would get ${lockout}`) : [];
 };
 
 const eksGuard: Guard = (change) => {
   const { type, before, after } = change;
-  if (type !== 'aws_eks_cluster' || !before) return [];
-  const subject = `EKS cluster ${textAt(before.attributes, 'name')}`;
+  if (type !== 'aws_eks_cluster') return [];
+  const subject = `EKS cluster ${textAt((before ?? after)?.attributes, 'name')}`;
+  if (change.vanished) {
+    return [[subject, 'was not found, perhaps in the wrong AWS account or region, and its state would be overwritten']];
+  }
   if (isRemoval(change)) return [[subject, `would be ${verbOf(change)}, with everything that runs on it`]];
   const isOn = (attributes: JsonObject | undefined, path: readonly (string | number)[]): boolean =>
     at(attributes, ...path) === true;
-  const leaving = AUTO_MODE.some((path) => isOn(before.attributes, path) && !isOn(after?.attributes, path));
+  const leaving = AUTO_MODE.some((path) => isOn(before?.attributes, path) && !isOn(after?.attributes, path));
   return leaving
     ? [[subject, 'would leave Auto Mode, which ends its nodes and load balancers and strands its volumes']]
     : [];
@@ -135,7 +156,7 @@ export function lossesIn(changes: readonly Change[], holdings: readonly Holding[
   return changes
     .filter(({ action }) => action !== 'none' && action !== 'forget')
     .flatMap((change) =>
-      GUARDS.flatMap((guard) => guard(change, heldBy)).map(([subject, message]) => ({
+      GUARDS.flatMap((guard) => guard(change, heldBy, changes)).map(([subject, message]) => ({
         address: change.address,
         subject,
         message,

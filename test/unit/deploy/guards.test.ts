@@ -61,6 +61,26 @@ test('a generated Secret that the refresh did not find is guarded', () => {
   ]);
 });
 
+test('an EKS cluster that the refresh did not find is guarded, and a first one is not', () => {
+  const creation = resource('aws_eks_cluster.a', ['create'], null, eks(false));
+  expect(lost([creation], { drift: [resource('aws_eks_cluster.a', ['delete'], eks(false), null)] })).toEqual([
+    expect.stringContaining('EKS cluster prod was not found, perhaps in the wrong AWS account'),
+  ]);
+  expect(lost([creation])).toEqual([]);
+});
+
+test("a generated Secret that takes the place of the user's own is guarded", () => {
+  const creation = resource('kubernetes_secret_v1.a', ['create'], null, secret(1));
+  const reading = (name, more) => database({ values: { env: [{ secretKeyRef: { name } }] }, ...more });
+  const along = (actions, before, after) => lost([creation, release(actions, before, after)]);
+  expect(along(['update'], reading('mine'), reading('login'))).toEqual([
+    expect.stringContaining('Secret shop/login would take the place of another Secret'),
+  ]);
+  expect(along(['create'], null, reading('login'))).toEqual([]);
+  expect(along(['update'], database(), reading('login'))).toEqual([]);
+  expect(along(['update'], reading('mine', { namespace: 'b' }), reading('login', { namespace: 'b' }))).toEqual([]);
+});
+
 test('a volume that only the cluster knows of guards its Application or release', () => {
   const direct = { name: 'mail', namespace: 'shop', chart: 'mail', repository: 'https://charts.test', values: [] };
   const holdings = [
