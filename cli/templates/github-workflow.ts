@@ -49,9 +49,10 @@ on:
 
 permissions: {}
 
-# One run at a time for each branch, and never one cut off halfway.
+# One run at a time for each branch, and never one cut off halfway. A new run cancels the one that waits in its group,
+# so the nightly run has its own: it must not take the place of a merge.
 concurrency:
-  group: \${{ github.workflow }}-\${{ github.ref }}
+  group: \${{ github.workflow }}-\${{ github.event_name == 'schedule' && 'nightly' || github.ref }}
   cancel-in-progress: false
 
 defaults:

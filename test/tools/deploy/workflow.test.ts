@@ -33,7 +33,10 @@ test("actionlint passes the users' workflow, for EKS too, and this repository's 
 test('each job has the least permissions, and the one that forks run has no secret', () => {
   const { permissions, concurrency, jobs } = workflow;
   expect(permissions).toEqual({});
-  expect(concurrency['cancel-in-progress']).toBe(false);
+  expect(concurrency).toEqual({
+    group: "${{ github.workflow }}-${{ github.event_name == 'schedule' && 'nightly' || github.ref }}",
+    'cancel-in-progress': false,
+  });
   expect(Object.entries(jobs).map(([name, job]) => [name, job.environment, job.permissions])).toEqual([
     ['check', undefined, { contents: 'read', 'security-events': 'write' }],
     ['plan', 'dev-plan', { contents: 'read', 'pull-requests': 'write' }],
