@@ -88,8 +88,9 @@ async function editOf(kube: KubeClient, live: KubeObject, wanted: KubeObject): P
     stored = { ...objectAt(reply), apiVersion: live.apiVersion, kind: live.kind, metadata: draft.metadata };
   } catch (error) {
     if (hasStatus(error, 409)) return editOf(kube, (await kube.get(referenceTo(wanted))) ?? draft, wanted);
-    // The server filled in a field that may not be emptied again, so only the fields that we set can be compared.
-    if (!hasStatus(error, 400, 422)) throw error;
+    // The server filled in a field that may not be emptied again, or a webhook is down that this very apply may bring
+    // back. So only the fields that we set can be compared.
+    if (!hasStatus(error, 400, 422, 500)) throw error;
     if (holds(found, ownPart(wanted, wanted))) return undefined;
   }
   const again = ownPart(stored, wanted);

@@ -1,6 +1,7 @@
 /** Keeps a destroy from hanging on a finalizer whose controller is gone or stuck. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type KubeClient, KubeError, referenceTo } from '../../kube/client';
+import { hasStatus, type KubeClient, referenceTo } from '../../kube/client';
+import { messageOf } from '../../model/errors';
 import { objectsAt, textAt, textsAt } from '../../model/json';
 import { type KubeObject, titleOf } from '../../model/objects';
 import { mapGently } from './objects';
@@ -8,7 +9,7 @@ import type { Report } from './terminal';
 
 /** These stand for a load balancer, a volume or an instance, which would be left behind and billed. */
 const NEVER_DROPPED =
-  /(^|[./])(kubernetes\.io|k8s\.aws|amazonaws\.com|karpenter\.sh)(\/|$)|^(foregroundDeletion|orphan)$/;
+  /(^|[./])(kubernetes\.io|k8s\.(io|aws)|amazonaws\.com|karpenter\.sh)(\/|$)|^(foregroundDeletion|orphan)$/;
 
 /** Long enough for Argo CD to see a pod through its grace period. */
 const PATIENCE_SECONDS = 60;
@@ -64,8 +65,8 @@ export class FinalizerWatch {
       try {
         for (const object of await this.terminating(objects)) await this.release(object, report);
       } catch (error) {
-        // An object changed under us, or the server is away; Terraform reports whatever lasts.
-        if (!(error instanceof KubeError)) throw error;
+        // Terraform is still at work, so nothing here may end the command. It reports whatever lasts.
+        if (!hasStatus(error, 404, 409)) this.tellOnce(`cannot watch the finalizers: ${messageOf(error)}`, report);
       }
     }
   }
@@ -98,9 +99,14 @@ export class FinalizerWatch {
       });
       for (const name of dropped) this.overdue.add(name);
       this.dropped.push(`${title}: dropped the finalizer ${dropped.join(', ')}, as nothing acted on it`);
-    } else if (late.length > 0 && !this.told.has(title)) {
-      this.told.add(title);
-      report(`${title} waits for ${late.join(', ')}, which guards a cloud resource or a volume and is left alone`);
+    } else if (late.length > 0) {
+      const line = `${title} waits for ${late.join(', ')}, which guards a cloud resource or a volume and is left alone`;
+      this.tellOnce(line, report);
     }
+  }
+
+  private tellOnce(line: string, report: Report): void {
+    if (!this.told.has(line)) report(line);
+    this.told.add(line);
   }
 }

@@ -99,6 +99,30 @@ test.each([
   ]);
 });
 
+test('drift is found while a webhook is down', async () => {
+  const guarded = (name) => widget(name, { size: 1 }, { labels: { webhook: 'yes' } });
+  await kube.create(guarded('kept'));
+  await kube.create({ ...guarded('edited'), spec: { size: 2 } });
+  const webhook = {
+    name: `down.${GROUP}`,
+    admissionReviewVersions: ['v1'],
+    sideEffects: 'None',
+    clientConfig: { service: { namespace: 'default', name: 'absent' } },
+    objectSelector: { matchLabels: { webhook: 'yes' } },
+    rules: [{ apiGroups: [GROUP], apiVersions: ['v1'], resources: ['widgets'], operations: ['UPDATE'] }],
+  };
+  await kube.create({
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: 'ValidatingWebhookConfiguration',
+    metadata: { name: 'down' },
+    webhooks: [webhook],
+  });
+  await eventually(() =>
+    expect(kube.patch(referenceTo(guarded('kept')), {})).rejects.toThrow('failed calling webhook'),
+  );
+  expect(await driftOf(guarded('kept'), guarded('edited'))).toMatchObject([{ wanted: guarded('edited') }]);
+});
+
 test('a deleted object comes back as its release owns it', async () => {
   const [drift] = await driftOf(widget('gone'));
   await restore(kube, drift, 30);
