@@ -22,6 +22,13 @@ export function otherCluster({ cluster }: Environment): string {
   );
 }
 
+export function notPinnedCluster({ cluster }: Environment): string {
+  return (
+    `context "${cluster.context}" leads to another cluster than the one that cluster.uid names. ` +
+    'Point it back. If that cluster is gone for good, change or remove cluster.uid.'
+  );
+}
+
 export function otherEnvironment({ name }: Environment): string {
   return `this state belongs to another environment than "${name}". Restore the name, or give this one its own workDir.`;
 }

@@ -37,12 +37,6 @@ export class StateBackend extends TerraformBackend {
 
   constructor(stack: TerraformStack, environment: Environment, name: string) {
     super(stack, 'backend', environment.state.backend);
-    if (name === 'cluster' && environment.cluster.kind === 'eks' && environment.state.backend === 'kubernetes') {
-      throw environment.source.errorAt(
-        ['state', 'backend'],
-        'the state of the stack that creates the cluster cannot live in that cluster; use s3 or local',
-      );
-    }
     this.settings = settings(environment, name);
   }
 

@@ -1,10 +1,12 @@
 import { Command } from 'commander';
 import { applyInTurn, type ApplyOptions } from '../deploy/apply';
 import { applySaved } from '../deploy/apply-saved';
-import { Deployment } from '../deploy/deployment';
+import { Deployment, isOnCluster } from '../deploy/deployment';
 import { ALLOW_FLAG } from '../deploy/guards';
+import { pinAdvice } from '../deploy/identity';
 import { autoApproveOption, stackOption, type StackOptions } from '../deploy/options';
 import { readManifest } from '../deploy/saved-plans';
+import { say } from '../deploy/terminal';
 import { configOption } from '../options';
 
 export const command = new Command('apply')
@@ -15,7 +17,14 @@ export const command = new Command('apply')
   .addOption(autoApproveOption())
   .option(ALLOW_FLAG, 'let it delete or replace a database, volume, namespace, generated Secret or EKS cluster')
   .action((folder: string | undefined, options: StackOptions & ApplyOptions) => {
-    if (folder === undefined) return Deployment.open(options, (deployment) => applyInTurn(deployment, options));
-    const manifest = readManifest(folder);
-    return Deployment.open(options, (deployment) => applySaved(deployment, manifest, folder, options));
+    const saved = folder === undefined ? undefined : { folder, manifest: readManifest(folder) };
+    return Deployment.open(options, async (deployment) => {
+      const applied = await (saved
+        ? applySaved(deployment, saved.manifest, saved.folder, options)
+        : applyInTurn(deployment, options));
+      console.log(applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'No changes.');
+      const cluster = deployment.selected.some(isOnCluster) && (await deployment.cluster());
+      const advice = cluster && pinAdvice(deployment.environment, cluster.uid);
+      if (advice) say(advice);
+    });
   });

@@ -19,7 +19,6 @@ import {
   objectDigests,
   planFile,
   type SavedStack,
-  stateDigest,
 } from './saved-plans';
 import { runTasks, say } from './terminal';
 
@@ -35,10 +34,12 @@ async function verify(deployment: Deployment, stack: Stack, saved: SavedStack, f
   const file = planFile(folder, stack);
   if (!existsSync(file) || fileDigest(file) !== saved.plan)
     throw new InputError(`${file}: missing, or not the plan that was saved; plan again`);
-  if ((await stateDigest(stack)) !== saved.state) stale(`${stack.name}: the state has changed`);
+  const state = await stack.revision();
+  if (state !== saved.state) stale(`${stack.name}: the state has changed`);
   const kube = await deployment.kubeOf(stack);
   const plan = await examine(stack, kube, {
     file,
+    state,
     acts: saved.acts,
     pending: kube ? await pendingRevisions(kube) : [],
   });
@@ -88,12 +89,13 @@ async function verifyAll(
   );
 }
 
+/** Gives the names of the stacks that it changed. */
 export async function applySaved(
   deployment: Deployment,
   manifest: Manifest,
   folder: string,
   options: GuardOptions & StackOptions,
-): Promise<void> {
+): Promise<string[]> {
   const absent = options.stack?.find(
     (wanted) => !manifest.stacks.some(({ name, status }) => name === wanted && status !== 'deferred'),
   );
@@ -121,7 +123,7 @@ export async function applySaved(
     await execute(deployment, plan);
     applied.push(saved.name);
   }
-  console.log(applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'No changes.');
   const deferred = manifest.stacks.filter(({ status }) => status === 'deferred').map(({ name }) => name);
   if (deferred.length > 0) say(`Deferred, and so not applied: ${deferred.join(', ')}. Plan again to review them.`);
+  return applied;
 }

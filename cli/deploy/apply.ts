@@ -81,12 +81,13 @@ async function applyStack(
   return true;
 }
 
-export async function applyInTurn(deployment: Deployment, options: ApplyOptions): Promise<void> {
+/** Gives the names of the stacks that it changed. */
+export async function applyInTurn(deployment: Deployment, options: ApplyOptions): Promise<string[]> {
   await deployment.cluster();
   const told = new Set<string>();
   const applied: string[] = [];
   for (const stack of deployment.selected) {
     if (await applyStack(deployment, stack, told, options)) applied.push(stack.name);
   }
-  console.log(applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'No changes.');
+  return applied;
 }

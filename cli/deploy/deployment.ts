@@ -1,23 +1,28 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { KubeClient } from '../../kube/client';
+import { hasStatus, type KubeClient } from '../../kube/client';
 import { connect } from '../../kube/kubeconfig';
 import { type Environment, loadEnvironment } from '../../model/environment';
-import { InputError } from '../../model/errors';
+import { InputError, messageOf } from '../../model/errors';
 import { talosPlan } from '../../model/hardening-plan';
-import type { JsonObject } from '../../model/json';
 import { suggestion } from '../../model/text';
 import { platformOf } from '../../profiles/agyn/platform';
 import { synthesize } from '../synthesize';
 import { terraformProgram } from '../terraform/program';
 import { Stack } from '../terraform/stack';
-import { clusterUid, identitiesBeside, identitiesIn, refuseOtherIdentity } from './identity';
+import { clusterUid, identitiesAtHand, keepIdentityBeside, refuseOtherIdentity, storedIdentities } from './identity';
 import type { StackOptions } from './options';
 import { lockFolder } from './run-lock';
 
 export interface Cluster {
   readonly kube: KubeClient;
   readonly uid: string;
+}
+
+/** Whatever cluster the context leads to. */
+export async function reach({ cluster }: Environment): Promise<Cluster> {
+  const kube = await connect(cluster);
+  return { kube, uid: await clusterUid(kube) };
 }
 
 /** All but the cluster stack, which lies underneath. */
@@ -27,7 +32,9 @@ export const isOnCluster = ({ name }: Stack): boolean => name !== 'cluster';
 export class Deployment {
   /** Those that the user asked for, in boot order. */
   readonly selected: readonly Stack[];
-  private found?: Cluster;
+  /** Why `cluster()` gave none. */
+  absence?: string;
+  private found?: Promise<Cluster | undefined>;
 
   private constructor(
     readonly environment: Environment,
@@ -61,8 +68,8 @@ export class Deployment {
   }
 
   /** The environment's cluster, once it is known to be the recorded one. Undefined while it has yet to be created. */
-  async cluster(): Promise<Cluster | undefined> {
-    return (this.found ??= await this.identify());
+  cluster(): Promise<Cluster | undefined> {
+    return (this.found ??= this.identify());
   }
 
   /** Where a stack's Kubernetes objects live, if it can have any now. */
@@ -72,28 +79,37 @@ export class Deployment {
     return management && connect(management);
   }
 
-  /** EKS, and Talos by Cluster API, come about only after the cluster stack. */
-  private mayLackCluster(): boolean {
+  /** After the cluster stack has been applied, which may have created or replaced the cluster. */
+  lookAgain(): void {
+    this.found = undefined;
+  }
+
+  private async canDoWithoutCluster(cause: unknown): Promise<boolean> {
+    // The cluster stack may be what mends a cluster that has locked us out.
+    if (!this.selected.some(isOnCluster)) return true;
+    // EKS, and Talos by Cluster API, come about only after that stack.
     const { cluster, talos } = this.environment;
-    const comesLater = cluster.kind === 'eks' || talos?.path === 'capi';
-    return !this.stacks.every(isOnCluster) && (comesLater || !this.selected.some(isOnCluster));
+    const comesLater = !this.stacks.every(isOnCluster) && (cluster.kind === 'eks' || talos?.path === 'capi');
+    if (!comesLater || hasStatus(cause, 401, 403)) return false;
+    return (await storedIdentities(this.stacks.filter(isOnCluster))).length === 0;
   }
 
   private async identify(): Promise<Cluster | undefined> {
-    const { environment, stacks } = this;
-    const stored = async (): Promise<JsonObject[]> =>
-      (await Promise.all(stacks.filter(isOnCluster).map((stack) => stack.state()))).flatMap(identitiesIn);
+    const { environment } = this;
     let cluster: Cluster;
     try {
-      const kube = await connect(environment.cluster);
-      cluster = { kube, uid: await clusterUid(kube) };
+      cluster = await reach(environment);
     } catch (error) {
-      if (this.mayLackCluster() && (await stored()).length === 0) return undefined;
-      throw error;
+      if (!(await this.canDoWithoutCluster(error))) throw error;
+      this.absence = messageOf(error);
+      return undefined;
     }
-    // The copy comes first: merely opening the kubernetes backend writes to the cluster.
-    refuseOtherIdentity(environment, identitiesBeside(environment), cluster.uid);
-    refuseOtherIdentity(environment, await stored(), cluster.uid);
+    const stacks = this.stacks.filter(isOnCluster);
+    // These come first: merely opening the kubernetes backend writes to the cluster.
+    refuseOtherIdentity(environment, identitiesAtHand(environment, stacks), cluster.uid);
+    const stored = await storedIdentities(stacks);
+    refuseOtherIdentity(environment, stored, cluster.uid);
+    if (stored.length > 0) keepIdentityBeside(environment, cluster.uid);
     return cluster;
   }
 }

@@ -3,13 +3,14 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasStatus, type KubeClient, referenceTo } from '../../kube/client';
 import { identityFile } from '../../model/cluster-identity';
-import { numberAt } from '../../model/json';
+import { OperationError } from '../../model/errors';
 import type { KubeObject } from '../../model/objects';
 import { type Change, changesIn } from '../terraform/changes';
 import type { Stack } from '../terraform/stack';
-import { type Deployment, isOnCluster } from './deployment';
+import { type Deployment, isOnCluster, reach } from './deployment';
 import { FinalizerWatch } from './finalizers';
 import { findHoldings, type Loss, lossesIn } from './guards';
+import { identitiesAtHand, storedIdentities } from './identity';
 import { helmRecords, helmReleaseOf, mapGently } from './objects';
 import type { ApprovalOptions } from './options';
 import { closeJournal, storeUnsavedState } from './recovery';
@@ -114,20 +115,22 @@ export async function destroy(deployment: Deployment, options: ApprovalOptions):
   console.log(`Destroyed ${namesOf(doomed)}.`);
 }
 
-/** For a cluster that is gone: empties the state of the stacks that were on it, and touches no cluster. */
-export async function forget({ environment, selected }: Deployment, options: ApprovalOptions): Promise<void> {
+/** For a cluster that is gone: empties the state of the stacks that were on it, and writes to no cluster. */
+export async function forget({ environment, stacks: all }: Deployment, options: ApprovalOptions): Promise<void> {
+  const stacks = all.filter(isOnCluster);
   // State that lives in the cluster went with it. What is behind the context now is not ours to empty.
-  const stacks = environment.state.backend === 'kubernetes' ? [] : await deployed(selected.filter(isOnCluster));
-  await confirm(`Forget what "${environment.name}" deployed, without deleting any of it?`, options);
-  for (const stack of stacks) {
-    const state = await stack.state();
-    await stack.pushState({
-      ...state,
-      serial: (numberAt(state, 'serial') ?? 0) + 1,
-      resources: [],
-      check_results: null,
-    });
+  const stored = environment.state.backend === 'kubernetes' ? [] : await deployed(stacks);
+  const records = [...identitiesAtHand(environment, stacks), ...(await storedIdentities(stored))];
+  const there = await reach(environment).catch(() => undefined);
+  if (records.length > 0 && records.every(({ uid }) => uid === there?.uid)) {
+    throw new OperationError(
+      `context "${environment.cluster.context}" still leads to the cluster of "${environment.name}", so nothing was ` +
+        'forgotten. To delete what is on it, leave out --forget',
+    );
   }
+  await confirm(`Forget what "${environment.name}" deployed, without deleting any of it?`, options);
+  for (const stack of stacks) stack.dropUnsavedState();
+  for (const stack of stored) await stack.editState(() => ({ resources: [], check_results: null }));
   rmSync(identityFile(environment), { force: true });
-  console.log(`Forgot the cluster${stacks.length > 0 ? `, and the state of ${namesOf(stacks)}` : ''}.`);
+  console.log(`Forgot the cluster${stored.length > 0 ? `, and the state of ${namesOf(stored)}` : ''}.`);
 }

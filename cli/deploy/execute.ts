@@ -3,6 +3,7 @@ import { hasStatus, referenceTo } from '../../kube/client';
 import { waitFor } from '../../kube/wait';
 import { OperationError } from '../../model/errors';
 import { titleOf } from '../../model/objects';
+import { STALE_PLAN } from '../terraform/messages';
 import { type Deployment, isOnCluster } from './deployment';
 import { restore } from './drift';
 import { ALLOW_FLAG, type Loss } from './guards';
@@ -31,6 +32,9 @@ async function carryOut(deployment: Deployment, plan: StackPlan, report: Report)
   const kube = await deployment.kubeOf(stack);
   if (!kube) return file ? stack.apply(file, report) : undefined;
 
+  // Terraform makes this check for its own writes, but restoring comes before those and would undo the other run's.
+  if (drift.length > 0 && (await stack.revision()) !== plan.state)
+    throw new OperationError(`${stack.name}: ${STALE_PLAN}`);
   if (cluster) keepIdentityBeside(environment, cluster.uid);
   for (const revision of abandoned) await failRevision(kube, revision, report);
   // Before Terraform, whose waits would never end on an Application that is broken or gone.
@@ -69,4 +73,5 @@ export async function execute(deployment: Deployment, plan: StackPlan): Promise<
     run: (report) => carryOut(deployment, plan, report),
     outcome: () => 'applied',
   });
+  if (!isOnCluster(plan.stack)) deployment.lookAgain();
 }

@@ -7,7 +7,6 @@ import { commandIn, UNSAVED_STATE } from '../terraform/messages';
 import type { Stack } from '../terraform/stack';
 import type { Deployment } from './deployment';
 import { planStack, type StackPlan } from './planner';
-import { hasUnsavedState } from './recovery';
 import { type Review, review } from './review';
 import {
   clearFolder,
@@ -18,13 +17,12 @@ import {
   objectDigests,
   planFile,
   type SavedStack,
-  stateDigest,
   writeManifest,
 } from './saved-plans';
 import { runTasks } from './terminal';
 
 async function planAndDescribe(deployment: Deployment, stack: Stack, folder: string): Promise<[StackPlan, SavedStack]> {
-  if (hasUnsavedState(stack)) {
+  if (stack.unsavedState()) {
     throw new OperationError(
       `${stack.name}: the last run could not store its state. Run "underlay apply", or store it yourself and then remove the file:\n  ` +
         commandIn(stack.directory, `state push ${UNSAVED_STATE}`),
@@ -32,7 +30,7 @@ async function planAndDescribe(deployment: Deployment, stack: Stack, folder: str
   }
   const file = planFile(folder, stack);
   // Taken first, so that whatever changes while Terraform plans makes the plan stale.
-  const [state, lookups] = await Promise.all([stateDigest(stack), lookupDigests(deployment, stack)]);
+  const lookups = await lookupDigests(deployment, stack);
   const plan = await planStack(deployment, stack, file);
   if (!plan.shown) rmSync(file, { force: true });
   const saved = {
@@ -40,7 +38,7 @@ async function planAndDescribe(deployment: Deployment, stack: Stack, folder: str
     status: plan.status,
     acts: plan.file !== undefined,
     config: hashOf(stack.config),
-    state,
+    state: plan.state,
     plan: plan.shown && fileDigest(file),
     lookups,
     objects: await objectDigests(deployment, plan),

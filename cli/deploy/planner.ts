@@ -19,6 +19,8 @@ export interface StackPlan {
   readonly reason?: string;
   /** The saved plan, unless Terraform has nothing to do. */
   readonly file?: string;
+  /** The revision of the state that it was made from. */
+  readonly state?: string;
   /** The plan as `terraform show -json` gives it; none for a deferred stack. */
   readonly shown?: JsonObject;
   readonly changes: readonly Change[];
@@ -53,7 +55,7 @@ function reasonToDefer(stack: Stack, error: unknown): string | undefined {
 export async function examine(
   stack: Stack,
   kube: KubeClient | undefined,
-  { file, acts, pending }: { file: string; acts: boolean; pending: readonly KubeObject[] },
+  { file, state, acts, pending }: { file: string; state: string; acts: boolean; pending: readonly KubeObject[] },
 ): Promise<StackPlan> {
   const shown = await stack.show(file);
   const changes = changesIn(shown, stack.config);
@@ -64,6 +66,7 @@ export async function examine(
     stack,
     status: acts || drift.length > 0 ? 'changed' : 'unchanged',
     file: acts ? file : undefined,
+    state,
     shown,
     changes,
     drift,
@@ -76,11 +79,13 @@ export async function planStack(deployment: Deployment, stack: Stack, file: stri
   const kube = await deployment.kubeOf(stack);
   if (!kube && isOnCluster(stack)) {
     const { context } = deployment.environment.cluster;
-    return deferred(stack, `Context "${context}" leads to no cluster yet. Deploy the cluster stack first.`);
+    const cause = `Context "${context}" leads to no cluster yet (${deployment.absence}).`;
+    return deferred(stack, `${cause} Deploy the cluster stack first.`);
   }
   const pending = kube ? await pendingRevisions(kube) : [];
+  const state = await stack.revision();
   try {
-    return await examine(stack, kube, { file, acts: await stack.plan(file), pending });
+    return await examine(stack, kube, { file, state, acts: await stack.plan(file), pending });
   } catch (error) {
     const reason = reasonToDefer(stack, error);
     if (reason === undefined) throw error;

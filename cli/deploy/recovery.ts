@@ -1,6 +1,4 @@
 /** Picking up after an apply that was cut short, so that running it again converges. */
-import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { type KubeClient, type Reference, referenceTo } from '../../kube/client';
 import { IDENTITY_NAMESPACE } from '../../model/cluster-identity';
@@ -9,19 +7,15 @@ import { shortHash } from '../../model/hash';
 import { type JsonObject, merge, numberAt, objectAt, objectsAt, textAt } from '../../model/json';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
 import type { Change } from '../terraform/changes';
-import { UNSAVED_STATE } from '../terraform/messages';
 import type { Stack } from '../terraform/stack';
 import { helmRecords, helmReleaseOf, mapGently } from './objects';
 import type { Report } from './terminal';
 
-export const hasUnsavedState = ({ directory }: Stack): boolean => existsSync(join(directory, UNSAVED_STATE));
-
-/** Stores the state that Terraform could not, when the backend was out of reach. */
 export async function storeUnsavedState(stack: Stack, report: Report): Promise<void> {
-  if (!hasUnsavedState(stack)) return;
-  const file = join(stack.directory, UNSAVED_STATE);
-  await stack.pushState(objectAt(JSON.parse(readFileSync(file, 'utf8'))));
-  rmSync(file);
+  const state = stack.unsavedState();
+  if (!state) return;
+  await stack.pushState(state);
+  stack.dropUnsavedState();
   report('stored the state that the last run could not');
 }
 
@@ -117,7 +111,6 @@ export async function unrecorded(kube: KubeClient, stack: Stack, changes: readon
  * a generated Secret's values into the state, and then generate new ones.
  */
 export async function record(stack: Stack, plan: JsonObject, changes: readonly Change[]): Promise<void> {
-  const state = await stack.state();
   const planned = objectsAt(plan, 'planned_values', 'root_module', 'resources');
   const added = changes.map(({ address, type, name, after }) => {
     const resource = planned.find((one) => one.address === address);
@@ -131,6 +124,5 @@ export async function record(stack: Stack, plan: JsonObject, changes: readonly C
       instances: [instance],
     };
   });
-  const resources = [...objectsAt(state, 'resources'), ...added];
-  await stack.pushState({ version: 4, ...state, serial: (numberAt(state, 'serial') ?? 0) + 1, resources });
+  await stack.editState((state) => ({ resources: [...objectsAt(state, 'resources'), ...added] }));
 }

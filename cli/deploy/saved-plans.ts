@@ -11,6 +11,7 @@ import { numberAt, textAt } from '../../model/json';
 import { qualified, titleOf } from '../../model/objects';
 import { packagePath } from '../../model/package';
 import { readText } from '../../model/text';
+import { STACKS } from '../../profiles/agyn/names';
 import type { Stack } from '../terraform/stack';
 import type { Deployment } from './deployment';
 import { lookUp } from './lookups';
@@ -31,7 +32,7 @@ const savedStack = z.object({
   /** Whether Terraform has anything to do, as against drift alone. */
   acts: z.boolean(),
   config: z.string(),
-  state: z.string(),
+  state: z.string().optional(),
   plan: z.string().optional(),
   lookups: digests,
   objects: digests,
@@ -70,12 +71,6 @@ export function codeDigest(): string {
   return hashOf(Object.fromEntries(files.map((file) => [file, fileDigest(packagePath(file))])));
 }
 
-/** Opening the kubernetes backend stores an empty state, which is as good as none. */
-export async function stateDigest(stack: Stack): Promise<string> {
-  const state = await stack.state();
-  return numberAt(state, 'serial') ? `${textAt(state, 'lineage')}/${numberAt(state, 'serial')}` : 'none';
-}
-
 export async function lookupDigests(deployment: Deployment, stack: Stack): Promise<Digests> {
   const kube = await deployment.kubeOf(stack);
   const found = kube ? await lookUp(kube, stack) : {};
@@ -110,13 +105,13 @@ export async function objectDigests(deployment: Deployment, { stack, changes, dr
 export function clearFolder(folder: string): void {
   const made = mkdirSync(folder, { recursive: true, mode: 0o700 });
   if (made) writeFileSync(join(folder, '.gitignore'), '*\n');
+  const reports = readdirSync(folder).filter((name) => REPORT.test(name));
   // A folder of the user's own may hold reports of their own, which the new ones would overwrite.
-  if (!existsSync(join(folder, MANIFEST)) && readdirSync(folder).some((name) => REPORT.test(name))) {
+  if (!existsSync(join(folder, MANIFEST)) && reports.length > 0) {
     throw new InputError(`${folder}: holds a report that is not from an earlier plan; choose another folder`);
   }
-  const ours = /^(underlay-plan\.json|(cluster|system|deps|ziti|platform|apps)\.tfplan)$/;
-  for (const file of readdirSync(folder).filter((name) => ours.test(name) || REPORT.test(name)))
-    rmSync(join(folder, file));
+  for (const file of [...reports, MANIFEST]) rmSync(join(folder, file), { force: true });
+  for (const name of STACKS) rmSync(planFile(folder, { name }), { force: true });
 }
 
 export function writeManifest(folder: string, content: Omit<Manifest, 'version'>): void {

@@ -10,6 +10,8 @@ import { type Outcome, terraformProgram } from './program';
 /** Where Terraform leaves a state that the backend did not take. */
 export const UNSAVED_STATE = 'errored.tfstate';
 
+export const STALE_PLAN = 'another run changed the state after this plan was made; plan again';
+
 export interface Diagnostic {
   readonly summary: string;
   readonly detail: string;
@@ -99,13 +101,19 @@ function explain(directory: string, command: string, outcome: Outcome, errors: r
   const said = [...new Set(errors.map(describe))].join('\n') || stripVTControlCharacters(outcome.stderr).trim();
   if (/Error acquiring the state lock|the state is already locked/.test(said)) return lockAdvice(directory, said);
   if (onlyRevisionMoved(errors)) return 'a failed Helm release is mended, and Terraform stopped there; plan again';
-  if (/Saved plan is stale/.test(said)) return 'another run changed the state after this plan was made; plan again';
+  if (/Saved plan is stale/.test(said)) return STALE_PLAN;
+  const unsaved = join(directory, UNSAVED_STATE);
+  if (existsSync(unsaved) && /cannot (import|overwrite existing) state/.test(said)) {
+    return (
+      `another run has changed the state since ${unsaved} was left, so that cannot be stored. ` +
+      'Move the file away and apply again, which takes up what the earlier run created'
+    );
+  }
   const cause = outcome.interrupted
     ? 'interrupted; run the same command again to go on'
     : outcome.signal
       ? `Terraform was ended by ${outcome.signal}; run the same command again to go on`
       : `${command} failed:\n${said.replace(/^/gm, '  ')}`;
-  const unsaved = join(directory, UNSAVED_STATE);
   return existsSync(unsaved)
     ? `${cause}\nThe newest state is only in ${unsaved}. Keep that file: the next "underlay apply" here stores it.`
     : cause;

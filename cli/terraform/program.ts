@@ -73,8 +73,9 @@ export function runTerraform(
 ): Promise<Outcome> {
   if (interruptedAt !== undefined) throw new OperationError('interrupted; run the same command again to go on');
   const program = terraformProgram();
-  // One data folder for all stacks would give them all one backend.
-  const env = { CHECKPOINT_DISABLE: '1', ...process.env, TF_IN_AUTOMATION: '1', TF_DATA_DIR: undefined };
+  // One data folder would give all stacks one backend, and a workspace would give them other states than ours.
+  const unset = { TF_DATA_DIR: undefined, TF_WORKSPACE: undefined };
+  const env = { CHECKPOINT_DISABLE: '1', ...process.env, TF_IN_AUTOMATION: '1', ...unset };
   const child = spawn(program, args, { cwd: directory, env, detached: true });
   track(child);
   const lines: string[] = [];

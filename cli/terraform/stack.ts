@@ -1,10 +1,10 @@
-import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OperationError } from '../../model/errors';
 import { hashOf } from '../../model/hash';
-import { at, type JsonObject, objectAt, objectsAt, textAt } from '../../model/json';
+import { at, type JsonObject, numberAt, objectAt, objectsAt, textAt } from '../../model/json';
 import type { WrittenStack } from '../synthesize';
-import { commandIn, failure, progressIn } from './messages';
+import { commandIn, failure, progressIn, UNSAVED_STATE } from './messages';
 import { type Outcome, type RunOptions, runTerraform, terraformProgram } from './program';
 
 /** The settings that say where a remote state is, as against how to get there. */
@@ -52,6 +52,22 @@ export class Stack implements WrittenStack {
     return file ? readJson(file) : this.json(['state', 'pull']);
   }
 
+  /** Changes with every write to the state. Opening the kubernetes backend stores an empty one, as good as none. */
+  async revision(): Promise<string> {
+    const state = await this.state();
+    return numberAt(state, 'serial') ? `${textAt(state, 'lineage')}/${numberAt(state, 'serial')}` : 'none';
+  }
+
+  /** The state that the last run could not store, when the backend was out of reach. */
+  unsavedState(): JsonObject | undefined {
+    const file = join(this.directory, UNSAVED_STATE);
+    return existsSync(file) ? readJson(file) : undefined;
+  }
+
+  dropUnsavedState(): void {
+    rmSync(join(this.directory, UNSAVED_STATE), { force: true });
+  }
+
   async isDeployed(): Promise<boolean> {
     return objectsAt(await this.state(), 'resources').some(({ mode }) => mode === 'managed');
   }
@@ -59,6 +75,12 @@ export class Stack implements WrittenStack {
   /** Terraform refuses a state of another lineage, or one older than the stored one. */
   async pushState(state: JsonObject): Promise<void> {
     await this.run(['state', 'push', '-'], { input: JSON.stringify(state) });
+  }
+
+  /** Stores the next revision of the state, with `changes` to its top-level keys. */
+  async editState(changes: (state: JsonObject) => JsonObject): Promise<void> {
+    const state = await this.state();
+    await this.pushState({ version: 4, ...state, ...changes(state), serial: (numberAt(state, 'serial') ?? 0) + 1 });
   }
 
   async untaint(address: string): Promise<void> {

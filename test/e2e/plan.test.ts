@@ -1,9 +1,18 @@
 /** One small environment's life under `plan`, `apply` and `destroy`. Each test goes on from the one before. */
-import { lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { APPLICATION } from '../../model/application';
 import { allBut, checkout, succeeds } from '../support/deploy';
-import { run } from '../support/project';
+import { folder, ROOT, run } from '../support/project';
 import { eventually, START_TIMEOUT_MS, startBareCluster, startSandbox } from '../support/sandbox';
 
 jest.setTimeout(900_000);
@@ -55,6 +64,21 @@ test('saved plans are refused once the environment or a plan file has changed', 
     stderr: expect.stringContaining('not the plan that was saved'),
   });
   writeFileSync(file, saved);
+  expect(await namespaces()).not.toContain('argocd');
+});
+
+test('saved plans are refused by other code, and by the same code in another place', async () => {
+  const copy = folder();
+  for (const name of ['dist', 'charts', 'package.json'])
+    cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
+  const refusal = async () => {
+    const { status, stderr } = await run(process.execPath, [join(copy, 'dist/cli/main.js'), 'apply', 'first'], dev);
+    return [status, stderr];
+  };
+  expect(await refusal()).toEqual([1, expect.stringContaining('the synthesized code has changed, or a path in it')]);
+  appendFileSync(join(copy, 'dist/constructs/kubernetes/waiter.js'), '// Edited.\n');
+  expect(await refusal()).toEqual([1, expect.stringContaining('the code of cdktf-underlay has changed')]);
   expect(await namespaces()).not.toContain('argocd');
 });
 
@@ -140,6 +164,31 @@ test('another cluster behind the same context is refused, by Terraform alone too
   }
   expect(await other.kube.get({ apiVersion: 'v1', kind: 'Namespace', name: 'argocd' })).toBeUndefined();
   dev.set();
+});
+
+test('destroy --forget empties the state of a cluster that is gone, and of no other', async () => {
+  const home = join(dev.cwd, '.underlay/dev/state');
+  const counts = () =>
+    ['system', 'apps'].map((name) => JSON.parse(readFileSync(join(home, `${name}.tfstate`), 'utf8')).resources.length);
+  const forget = () => dev.underlay(['destroy', '--forget', '--auto-approve']);
+  expect(await forget()).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('still leads to the cluster of "dev", so nothing was forgotten'),
+  });
+  expect(counts()).not.toContain(0);
+
+  const backup = folder();
+  cpSync(home, backup, { recursive: true });
+  dev.set({ cluster: { kubeconfig: other.kubeconfig } });
+  const { stdout } = await forget();
+  const left = counts();
+  dev.set();
+  cpSync(backup, home, { recursive: true });
+  expect([stdout, left]).toEqual([
+    'Forgot the cluster, and the state of system, deps, ziti, platform, apps.\n',
+    [0, 0],
+  ]);
+  expect(await namespaces()).toContain('argocd');
 });
 
 test("two files in one folder, with one name, never touch each other's state or working folder", async () => {

@@ -37,7 +37,7 @@ export function checkout(sandbox, settings = {}) {
       const child = spawn(process.execPath, [join(ROOT, 'dist/cli/main.js'), ...args], {
         cwd,
         env: { ...process.env, ...env },
-        stdio: ['ignore', 'ignore', 'pipe'],
+        stdio: ['pipe', 'ignore', 'pipe'],
       });
       let stderr = '';
       child.stderr.setEncoding('utf8').on('data', (text) => (stderr += text));
