@@ -108,7 +108,10 @@ function inline(value: Json): string | undefined {
   if (value === null || typeof value === 'boolean') return String(value);
   const [token] = Tokenization.isResolvable(value) ? [value] : wholeToken(value);
   if (token) return lookedUp([token]);
-  if (typeof value === 'number') return String(value);
+  if (typeof value === 'number') {
+    if (Number.isFinite(value)) return String(value);
+    throw new InputError(`a value is ${value}, which Kubernetes cannot hold; look for a failed conversion to a number`);
+  }
   if (isList(value)) return value.length === 0 ? '[]' : undefined;
   return Object.values(value).every((item) => item === undefined) ? '{}' : undefined;
 }

@@ -9,6 +9,8 @@ interface Dependent {
 /** Groups items so that each comes in the first wave after all that it depends on. `where` starts any error. */
 export function waves<T extends Dependent>(items: readonly T[], where: string): T[][] {
   const byName = new Map(items.map((item) => [item.name, item]));
+  const twin = items.find((item) => byName.get(item.name) !== item);
+  if (twin) throw new InputError(`${where}: two steps are called "${twin.name}"; rename one`);
   const depths = new Map<string, number>();
 
   function depthOf({ name, dependsOn = [] }: T, trail: readonly string[]): number {

@@ -1,5 +1,6 @@
 import type { Construct } from 'constructs';
 import { InputError } from '../../model/errors';
+import { requireForm, requirePort } from '../../model/names';
 import type { KubeObject } from '../../model/objects';
 import { type Gateway, gatewayObject, portsFor, type Route, routeObject } from '../../model/route';
 import type { HelmProps } from '../kubernetes/helm-release';
@@ -16,7 +17,14 @@ export interface RoutesProps extends HelmProps, RouteSet {}
 
 /** The objects of a route set. `where` starts the error for a route that its Gateway would never serve. */
 export function routeSetObjects({ gateways = [], routes = [] }: RouteSet, where: string): KubeObject[] {
+  for (const { name, listeners } of gateways) {
+    for (const { port } of listeners) requirePort(port, `${where}: Gateway ${name}`);
+  }
   for (const { gateway, ...route } of routes) {
+    requireForm('objectName', route.name, `${where}: the name of a route`);
+    requireForm('host', route.host, `${where}: route ${route.name}`);
+    for (const { to } of 'rules' in route ? route.rules : [route])
+      requirePort(to.port, `${where}: route ${route.name}`);
     const refuse = (fault: string): never => {
       throw new InputError(`${where}: route ${route.name}: Gateway ${gateway.name} ${fault}`);
     };

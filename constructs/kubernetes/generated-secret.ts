@@ -1,6 +1,7 @@
 import { SecretV1 } from '@cdktf/provider-kubernetes/lib/secret-v1';
 import { type ITerraformDependable, TerraformStack, Token } from 'cdktf';
 import { Construct } from 'constructs';
+import { requireForm } from '../../model/names';
 import type { RandomText, SecretSpec } from '../../model/secret';
 import { expression, literal, literalMap } from '../encode';
 import { pinProvider } from './providers';
@@ -25,6 +26,8 @@ export class GeneratedSecret extends Construct implements ITerraformDependable {
     { name, namespace, data, revision = 1, dependsOn = [] }: GeneratedSecretProps,
   ) {
     super(scope, id);
+    requireForm('objectName', name, `${this.node.path}: name`);
+    requireForm('label', namespace, `${this.node.path}: namespace`);
     this.resource = new SecretV1(this, 'Default', {
       metadata: { name: literal(name), namespace: literal(namespace) },
       dataWoRevision: revision,

@@ -3,6 +3,7 @@ import { Release, type ReleaseConfig } from '@cdktf/provider-helm/lib/release';
 import type { ITerraformDependable } from 'cdktf';
 import { Construct } from 'constructs';
 import type { JsonObject } from '../../model/json';
+import { requireForm } from '../../model/names';
 import type { Chart } from '../../model/release';
 import { literal, yamlTemplate } from '../encode';
 import type { Ordered } from './readiness';
@@ -24,7 +25,9 @@ export interface HelmProps extends Ordered {
   readonly provider?: HelmProvider;
 }
 
-export function releaseConfig(props: HelmProps, values: JsonObject): Omit<ReleaseConfig, 'chart'> {
+export function releaseConfig(owner: Construct, props: HelmProps, values: JsonObject): Omit<ReleaseConfig, 'chart'> {
+  requireForm('releaseName', props.name, `${owner.node.path}: the release's name`);
+  requireForm('label', props.namespace, `${owner.node.path}: namespace`);
   return {
     name: literal(props.name),
     namespace: literal(props.namespace),
@@ -52,7 +55,7 @@ export class HelmRelease extends Construct implements ITerraformDependable {
   constructor(scope: Construct, id: string, props: HelmReleaseProps) {
     super(scope, id);
     this.resource = new ReleaseResource(this, 'Default', {
-      ...releaseConfig(props, props.values ?? {}),
+      ...releaseConfig(this, props, props.values ?? {}),
       repository: literal(props.chart.repository),
       chart: literal(props.chart.name),
       version: literal(props.chart.version),

@@ -2,15 +2,13 @@ import type { Release } from '@cdktf/provider-helm/lib/release';
 import { AssetType, TerraformAsset, TerraformStack, Token } from 'cdktf';
 import { Construct } from 'constructs';
 import { InputError } from '../../model/errors';
-import type { KubeObject } from '../../model/objects';
+import { isKubeObject, type KubeObject } from '../../model/objects';
 import { packagePath } from '../../model/package';
 import type { WaitTarget } from '../../model/progress';
 import { expression } from '../encode';
 import { claimNames } from './claims';
 import { type HelmProps, releaseConfig, ReleaseResource } from './helm-release';
 import { type Awaitable, whenReady, type WaitProps } from './readiness';
-
-const HELM_NAME_LIMIT = 53;
 
 /** Kinds that report readiness in a way that Helm does not wait for. */
 const AWAITED = ['argoproj.io/Application', 'batch/Job', 'cert-manager.io/Certificate'];
@@ -42,15 +40,14 @@ export class Manifests extends Construct implements Awaitable {
 
   constructor(scope: Construct, id: string, props: ManifestsProps) {
     super(scope, id);
-    if (props.name.length > HELM_NAME_LIMIT) {
-      throw new InputError(
-        `${this.node.path}: Helm takes names of up to ${HELM_NAME_LIMIT} characters; shorten "${props.name}"`,
-      );
+    const nameless = props.objects.findIndex((object) => !isKubeObject(object));
+    if (nameless >= 0) {
+      throw new InputError(`${this.node.path}: objects[${nameless}] needs an apiVersion, a kind and a metadata.name`);
     }
     this.objects = props.objects;
     claimNames(this, props.objects, props.provider);
     this.resource = new ReleaseResource(this, 'Default', {
-      ...releaseConfig(props, { objects: props.objects }),
+      ...releaseConfig(this, props, { objects: props.objects }),
       chart: chartPath(this),
       // Helm would fetch the cluster's whole schema for each release. The gate's strict dry run does more.
       disableOpenapiValidation: true,

@@ -2,6 +2,7 @@ import { NamespaceV1 } from '@cdktf/provider-kubernetes/lib/namespace-v1';
 import type { ITerraformDependable } from 'cdktf';
 import { Construct } from 'constructs';
 import type { Labels } from '../../model/json';
+import { requireForm } from '../../model/names';
 import { literal, literalMap } from '../encode';
 import { claimNames } from './claims';
 import type { Ordered } from './readiness';
@@ -17,6 +18,7 @@ export class Namespace extends Construct implements ITerraformDependable {
 
   constructor(scope: Construct, id: string, { name, labels, dependsOn = [] }: NamespaceProps) {
     super(scope, id);
+    requireForm('label', name, `${this.node.path}: name`);
     this.resource = new NamespaceV1(this, 'Default', {
       metadata: { name: literal(name), labels: labels && literalMap(labels) },
       dependsOn: [...dependsOn],

@@ -5,6 +5,7 @@ import { Construct } from 'constructs';
 import { type ClusterAccess, kubeconfigFiles } from '../../kube/kubeconfig';
 import { InputError } from '../../model/errors';
 import { textAt } from '../../model/json';
+import { requireForm } from '../../model/names';
 import { literal } from '../encode';
 
 /** The versions that we test with. The bindings ask for ranges. */
@@ -28,6 +29,7 @@ export class ClusterProviders extends Construct {
 
   constructor(scope: Construct, id: string, { alias, context, kubeconfig }: ClusterProvidersProps) {
     super(scope, id);
+    requireForm('context', context, `${this.node.path}: context`);
     this.access = { context, kubeconfig };
     const files = kubeconfigFiles(this.access).map(literal);
     // $KUBE_CONFIG_PATH, which many have set, fills in `configPath` unless we do, and then conflicts with a list.

@@ -2,23 +2,17 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
 import { isObject, type JsonObject } from '../json';
+import { FORMS } from '../names';
 
-const LABEL = '[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?';
+export const label = z.string().regex(FORMS.label.pattern, FORMS.label.expected);
 
-export const label = z
-  .string()
-  .regex(new RegExp(`^${LABEL}$`), 'expected up to 63 lower-case letters, digits and inner dashes');
-
-export const objectName = z
-  .string()
-  .max(253)
-  .regex(new RegExp(`^${LABEL}(?:\\.${LABEL})*$`), 'expected a Kubernetes name: lower-case letters, digits, - and .');
+export const objectName = z.string().max(253).regex(FORMS.objectName.pattern, FORMS.objectName.expected);
 
 export const domain = z
   .string()
   .overwrite((name) => name.toLowerCase().replace(/\.$/, ''))
   .max(200)
-  .regex(new RegExp(`^${LABEL}(?:\\.${LABEL})+$`), 'expected a domain such as example.com, with no scheme or port');
+  .regex(FORMS.domain.pattern, FORMS.domain.expected);
 
 export const text = z.string().min(1, 'expected some text');
 

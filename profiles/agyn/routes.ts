@@ -1,4 +1,5 @@
 import type { Environment } from '../../model/environment';
+import { InputError } from '../../model/errors';
 import type { Gateway, Route } from '../../model/route';
 import type { AdvertisedEndpoint } from '../../model/ziti';
 import type { Component } from './component';
@@ -45,6 +46,20 @@ function zitiRouting(
   };
 }
 
+/** Of two routes with one name the later replaces the other, and of two with one host Istio may serve either. */
+function refuseTwins(routes: readonly PlatformRoute[]): void {
+  for (const [key, cure] of [
+    ['name', 'give the one that you added a "name" of its own'],
+    ['host', 'give the one that you added another subdomain'],
+  ] as const) {
+    const seen = new Set<string>();
+    for (const route of routes) {
+      if (seen.has(route[key])) throw new InputError(`two routes have the ${key} ${route[key]}; ${cure}`);
+      seen.add(route[key]);
+    }
+  }
+}
+
 /** The Gateways listen for exactly the hosts that have a route. */
 export function routingOf(components: readonly Component[], topology: Topology, environment: Environment): Routing {
   const published = components.flatMap((component) =>
@@ -73,9 +88,11 @@ export function routingOf(components: readonly Component[], topology: Topology, 
     },
   );
   const passthrough = zitiRouting(topology, environment);
+  const routes = [...passthrough.routes, ...https];
+  refuseTwins(routes);
   return {
     gateways: [gateway, ...passthrough.gateways],
-    routes: [...passthrough.routes, ...https],
+    routes,
     internalHosts: published.filter(({ internal }) => internal).map(({ host }) => host),
   };
 }

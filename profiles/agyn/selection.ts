@@ -2,9 +2,11 @@
 import { databaseCredentials, databaseOf, type DatabaseSpec, databaseValues } from '../../model/database';
 import type { Environment } from '../../model/environment';
 import { InputError } from '../../model/errors';
+import { requireForm } from '../../model/names';
 import { suggestion } from '../../model/text';
 import { POSTGRES } from './charts';
 import type { Component } from './component';
+import { STACKS } from './names';
 
 /** The component's database with the generated Secret that holds its credentials, if it has one. */
 export function databaseFor(component: Component): (DatabaseSpec & { readonly secret: string }) | undefined {
@@ -37,15 +39,24 @@ function withDatabase(component: Component): Component[] {
 const needsOf = ({ dependsOn = [], uses = [] }: Component): string[] => [...dependsOn, ...uses];
 
 function checkCatalogue(all: readonly Component[]): void {
-  const names = new Set<string>();
-  for (const { name } of all) {
-    if (names.has(name)) throw new InputError(`two services are called "${name}"; rename the one that you added`);
-    names.add(name);
+  const stages = new Map<string, number>();
+  for (const { name, stack, chart } of all) {
+    requireForm('label', name, 'the name of a service');
+    requireForm('repository', chart.repository, `service ${name}: chart.repository`);
+    if (stages.has(name)) throw new InputError(`two services are called "${name}"; rename the one that you added`);
+    if (stack === 'cluster') throw new InputError(`service ${name}: the cluster stack installs no charts; use system`);
+    stages.set(name, STACKS.indexOf(stack));
   }
   for (const component of all) {
-    const unknown = needsOf(component).find((name) => !names.has(name));
+    const { name, stack, dependsOn = [] } = component;
+    const unknown = needsOf(component).find((other) => !stages.has(other));
     if (unknown)
-      throw new InputError(`service ${component.name} needs unknown "${unknown}"; ${suggestion(unknown, [...names])}`);
+      throw new InputError(`service ${name} needs unknown "${unknown}"; ${suggestion(unknown, [...stages.keys()])}`);
+    const later = dependsOn.find((other) => (stages.get(other) ?? 0) > STACKS.indexOf(stack));
+    if (later)
+      throw new InputError(
+        `service ${name} cannot wait for ${later}, which comes after the ${stack} stack; move it, or list ${later} under "uses"`,
+      );
   }
 }
 

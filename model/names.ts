@@ -1,0 +1,36 @@
+/** The forms that names must have. A wrong one would be refused only by the cluster, halfway through an apply. */
+import { InputError } from './errors';
+
+const LABEL = '[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?';
+const DOTTED = `${LABEL}(?:\\.${LABEL})*`;
+
+const form = (pattern: string, expected: string): { pattern: RegExp; expected: string } => ({
+  pattern: new RegExp(`^${pattern}$`),
+  expected: `expected ${expected}`,
+});
+
+export const FORMS = {
+  label: form(LABEL, 'up to 63 lower-case letters, digits and inner dashes'),
+  objectName: form(DOTTED, 'a Kubernetes name: lower-case letters, digits, - and .'),
+  releaseName: form(
+    `(?=.{1,53}$)${DOTTED}`,
+    'up to 53 lower-case letters, digits, inner dashes and dots, as Helm does',
+  ),
+  domain: form(`${LABEL}(?:\\.${LABEL})+`, 'a domain such as example.com, with no scheme or port'),
+  host: form(`(?:\\*|(?:\\*\\.)?${DOTTED})`, 'a lower-case host name, with no scheme or port'),
+  repository: form('(?:https?|oci)://\\S+', 'a URL that starts with https://, http:// or oci://'),
+  context: form('.+', 'the name of a kubeconfig context; the current one is never assumed'),
+} as const;
+
+/** Refuses a `value` of another form. One that holds a CDKTF token is known only at apply, and passes. */
+export function requireForm(kind: keyof typeof FORMS, value: unknown, where: string): void {
+  const { pattern, expected } = FORMS[kind];
+  if (typeof value === 'string' && (pattern.test(value) || value.includes('${TfToken['))) return;
+  throw new InputError(`${where}: found ${JSON.stringify(value) ?? 'nothing'}; ${expected}`);
+}
+
+export function requirePort(port: number, where: string): void {
+  // CDKTF disguises a token as a vast negative number.
+  if (port < -1e280 || (Number.isInteger(port) && port >= 1 && port <= 65535)) return;
+  throw new InputError(`${where}: found ${port}; expected a port from 1 to 65535`);
+}
