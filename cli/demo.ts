@@ -1,6 +1,5 @@
 /** `npm start`: deploys the whole platform to a sandbox with the real `cdktf deploy`, and shows what resulted. */
 import { Command } from 'commander';
-import { Listr, type ListrTask, PRESET_TIMER, ProcessOutput, ListrLogger } from 'listr2';
 import { connect } from '../kube/kubeconfig';
 import { hostAndPort } from '../model/endpoint';
 import { type Environment, loadEnvironment } from '../model/environment';
@@ -12,8 +11,10 @@ import { down, status, up } from '../sandbox';
 import { ensureTools, SANDBOX_TOOLS } from '../sandbox/tools';
 import { Programs } from './demo-programs';
 import { describeUnderlay, SIMULATED } from './demo-report';
+import { runTask } from './deploy/terminal';
 import { exitWith } from './exit';
 import { type ConfigOptions, configOption } from './options';
+import { shellWord } from './shell';
 import { synthesize } from './synthesize';
 
 interface DemoOptions extends ConfigOptions {
@@ -32,79 +33,49 @@ async function requireTools(environment: Environment): Promise<void> {
   }
 }
 
-/** Progress goes to standard error: redrawn on a terminal, a line per step elsewhere. */
-async function runTasks(tasks: ListrTask[]): Promise<void> {
-  const processOutput = new ProcessOutput(process.stderr, process.stderr);
-  const outcome: { failure?: unknown } = {};
-  // The renderer would print a failure's whole message, which is reported once, at the end.
-  const quiet = tasks.map((one): ListrTask => ({
-    ...one,
-    task: (context, task) =>
-      Promise.resolve(one.task(context, task)).catch((error: unknown) => {
-        outcome.failure = error;
-        throw new Error('see below');
-      }),
-  }));
-  const list = new Listr(quiet, {
-    registerSignalListeners: false,
-    fallbackRendererCondition: !process.stderr.isTTY,
-    rendererOptions: {
-      logger: new ListrLogger({ processOutput, useIcons: false }),
-      timer: PRESET_TIMER,
-      showErrorMessage: false,
-    },
-    fallbackRendererOptions: { logger: new ListrLogger({ processOutput }), timer: PRESET_TIMER },
-  });
-  await list.run().catch((error: unknown) => Promise.reject(outcome.failure ?? error));
-}
-
-function deployTask(stack: string, programs: Programs): ListrTask {
-  const title = `cdktf deploy ${stack}`;
-  return {
-    title,
-    task: async (_, task) => {
-      let [planned, done] = [0, 0];
-      await programs.cdktf(['deploy', stack, '--auto-approve', '--skip-synth', '--no-color'], (line) => {
+function deploy(stack: string, programs: Programs): Promise<unknown> {
+  let [planned, done] = [0, 0];
+  return runTask({
+    stack,
+    doing: `cdktf deploy ${stack}`,
+    run: (report) =>
+      programs.cdktf(['deploy', stack, '--auto-approve', '--skip-synth', '--no-color'], (line) => {
         const plan = /Plan: (\d+) to add, (\d+) to change/.exec(line);
         if (plan) planned = Number(plan[1]) + Number(plan[2]);
-        if (/: (Creation|Modifications) complete/.test(line)) done++;
-        if (planned > 0) task.title = `${title}: ${done} of ${planned} resources`;
-      });
-    },
-  };
+        else if (/: (Creation|Modifications) complete/.test(line)) done++;
+        else return;
+        // A log gets a line for each report.
+        if (process.stderr.isTTY || done % 10 === 0) report(`${done} of ${planned} resources`);
+      }),
+    outcome: () => `deployed ${done} resources`,
+  });
 }
 
 async function demonstrate(file: string, keep: boolean, signal: AbortSignal): Promise<void> {
-  let env: Record<string, string> = {};
-  await runTasks([{ title: 'underlay sandbox up', task: async () => void (env = await up(file, { detach: keep })) }]);
+  const env = await runTask({
+    stack: 'sandbox',
+    doing: 'starting',
+    run: () => up(file, { detach: keep }),
+    outcome: () => 'up',
+  });
   const programs = new Programs(env, signal);
   const environment = loadEnvironment(env.UNDERLAY_CONFIG);
   const platform = platformOf(environment);
-  const stacks = await synthesize(environment, env.CDKTF_OUTPUT);
+  const show = async (...args: string[]): Promise<void> => {
+    console.log(`\n$ underlay ${args.join(' ')}`);
+    console.log(await programs.underlay(args));
+  };
 
-  const blocks: string[] = [];
-  const shown = (name: string, ...args: string[]): ListrTask => ({
-    title: `underlay ${name}`,
-    task: async () =>
-      blocks.push(`$ underlay ${[name, ...args].join(' ')}\n${await programs.underlay([name, ...args])}`),
-  });
-  const agent = `${AGENTS.namespace}/${Object.entries(AGENTS.labels)
-    .map((label) => label.join('='))
-    .join(',')}`;
-  const controller = hostAndPort(platform.ziti.client.advertised);
-  await runTasks([
-    shown('check'),
-    ...stacks.map(({ name }) => deployTask(name, programs)),
-    {
-      title: 'Read the result from the API server',
-      task: async () => blocks.push(...(await describeUnderlay(await connect(environment.cluster), platform))),
-    },
-    {
-      ...shown('trace', '--live', '--from', agent, '--to', controller, '--resolver', qualified(WORKLOAD_DNS.service)),
-      enabled: platform.has('k8s-runner'),
-    },
-    shown('verify'),
-  ]).finally(() => blocks.forEach((block) => console.log(`\n${block}`)));
+  await show('check');
+  console.log();
+  for (const { name } of await synthesize(environment, env.CDKTF_OUTPUT)) await deploy(name, programs);
+  for (const block of await describeUnderlay(await connect(environment.cluster), platform)) console.log(`\n${block}`);
+  if (platform.has('k8s-runner')) {
+    const labels = Object.entries(AGENTS.labels).map((label) => label.join('='));
+    const [from, to] = [`${AGENTS.namespace}/${labels.join(',')}`, hostAndPort(platform.ziti.client.advertised)];
+    await show('trace', '--live', '--from', from, '--to', to, '--resolver', qualified(WORKLOAD_DNS.service));
+  }
+  await show('verify');
   console.log(`\n${SIMULATED}`);
 }
 
@@ -123,7 +94,8 @@ async function main({ config, keep = false }: DemoOptions): Promise<void> {
   } finally {
     if (!wasUp && (!keep || interruption.signal.aborted)) await down(file);
     else if ((await status(file)).state === 'up') {
-      const sandbox = (verb: string): string => `node dist/cli/main.js sandbox ${verb}${config ? ` -c ${config}` : ''}`;
+      const sandbox = (verb: string): string =>
+        `node dist/cli/main.js sandbox ${verb}${config ? ` -c ${shellWord(config)}` : ''}`;
       console.error(`\nThe sandbox is still up.\n  Use it:  eval "$(${sandbox('up')})"\n  Stop it: ${sandbox('down')}`);
     }
   }

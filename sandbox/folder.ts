@@ -1,5 +1,5 @@
 /** A sandbox's folder: where it is, and the record of what runs from it. */
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, type Stats, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { InputError } from '../model/errors';
@@ -35,11 +35,17 @@ export function sandboxPaths(file: string): SandboxPaths {
   };
 }
 
+/**
+ * What a supervisor answers when asked whose it is. That tells it from whatever has its process id or its port after
+ * a crash, and tells its folder from a copy, which holds the same record.
+ */
+export function folderId({ dev, ino }: Stats): string {
+  return `${dev}:${ino}`;
+}
+
 const recordSchema = z.object({
   /** The supervisor's. */
   pid: z.int().positive(),
-  /** It answers this on `url`, which tells it from whatever has its process id or its port after a crash. */
-  id: z.string(),
   url: z.string().regex(/^http:\/\/127\.0\.0\.1:\d+$/),
   /** Left out: it is still starting. */
   env: z.record(z.string(), z.string()).optional(),

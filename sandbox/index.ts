@@ -19,15 +19,15 @@ import { loadEnvironment } from '../model/environment';
 import { OperationError } from '../model/errors';
 import { textAt } from '../model/json';
 import { packagePath } from '../model/package';
-import { readRecord, type SandboxPaths, sandboxPaths, type SandboxRecord } from './folder';
+import { folderId, readRecord, type SandboxPaths, sandboxPaths, type SandboxRecord } from './folder';
 import { ensureTools, SANDBOX_TOOLS } from './tools';
 
-export type SandboxStatus =
-  | { readonly state: 'up'; readonly pid: number; readonly folder: string; readonly env: Record<string, string> }
-  | { readonly state: 'starting'; readonly pid: number; readonly folder: string }
-  /** It ended without `down`, and its logs are still there. */
-  | { readonly state: 'crashed'; readonly folder: string }
-  | { readonly state: 'down' };
+interface SandboxStatus {
+  /** `crashed`: it ended without `down`, and its logs are still there. */
+  readonly state: 'up' | 'starting' | 'crashed' | 'down';
+  /** Left out: no supervisor answers. */
+  readonly record?: SandboxRecord;
+}
 
 export interface UpOptions {
   /** Leave it running when this process ends. Left out: it stops with this process, however that ends. */
@@ -38,13 +38,7 @@ const ANSWER_TIMEOUT_MS = 20_000;
 /** How long a folder with no record may belong to a supervisor that has yet to write one. */
 const LAUNCH_GRACE_MS = 20_000;
 
-/** Undefined unless the supervisor that wrote the record is still there. */
-async function liveRecord(paths: SandboxPaths): Promise<SandboxRecord | undefined> {
-  const record = readRecord(paths);
-  return record && (await answers(record)) ? record : undefined;
-}
-
-function answers({ url, id, pid }: SandboxRecord): Promise<boolean> {
+function answers({ url, pid }: SandboxRecord, id: string, { folder }: SandboxPaths): Promise<boolean> {
   return new Promise((resolve, reject) => {
     const request = get(`${url}/id`, { agent: false, timeout: ANSWER_TIMEOUT_MS }, (response) =>
       resolve(
@@ -56,7 +50,9 @@ function answers({ url, id, pid }: SandboxRecord): Promise<boolean> {
     );
     request.on('error', () => resolve(false));
     request.on('timeout', () => {
-      reject(new OperationError(`the sandbox's supervisor does not answer; end process ${pid} and run this again`));
+      // After a reboot, the port and the process id may both be another program's.
+      const cure = `if "ps ${pid}" shows "sandbox supervise", kill that process; otherwise remove ${folder}`;
+      reject(new OperationError(`the sandbox does not answer at ${url}; ${cure}`));
       request.destroy();
     });
   });
@@ -64,34 +60,29 @@ function answers({ url, id, pid }: SandboxRecord): Promise<boolean> {
 
 export async function status(file: string): Promise<SandboxStatus> {
   const paths = sandboxPaths(file);
-  const { folder } = paths;
-  const record = await liveRecord(paths);
-  if (!record) return existsSync(folder) ? { state: 'crashed', folder } : { state: 'down' };
-  const { pid, env } = record;
-  return env ? { state: 'up', pid, folder, env } : { state: 'starting', pid, folder };
+  const folder = statSync(paths.folder, { throwIfNoEntry: false });
+  if (!folder) return { state: 'down' };
+  const record = readRecord(paths);
+  if (!record) return { state: Date.now() - folder.mtimeMs < LAUNCH_GRACE_MS ? 'starting' : 'crashed' };
+  if (!(await answers(record, folderId(folder), paths))) return { state: 'crashed' };
+  return { state: record.env ? 'up' : 'starting', record };
 }
 
 /** Gives the environment variables that lead to the sandbox. One that is already up is left as it is. */
 export async function up(file: string, { detach = false }: UpOptions = {}): Promise<Record<string, string>> {
   const paths = sandboxPaths(file);
   for (;;) {
-    const launching = isLaunching(paths);
-    const existed = existsSync(paths.folder);
-    const record = await liveRecord(paths);
-    if (record?.env) return record.env;
-    if (record || launching) await sleep(250);
+    const { state, record } = await status(file);
+    // PATH builds on the caller's, which is not that of whoever started the sandbox.
+    if (record?.env) return { ...record.env, ...(await ensureTools(SANDBOX_TOOLS)) };
+    if (state === 'starting') await sleep(250);
     else {
       loadEnvironment(paths.original);
-      if (existed) remove(paths);
+      if (state === 'crashed') remove(paths);
       await ensureTools(SANDBOX_TOOLS);
       if (claim(paths)) await launch(paths, detach);
     }
   }
-}
-
-function isLaunching({ folder, record }: SandboxPaths): boolean {
-  const changed = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  return !existsSync(record) && Date.now() - changed < LAUNCH_GRACE_MS;
 }
 
 /** Makes a new folder. False where another `up` got there first. */
@@ -137,14 +128,14 @@ function failureOf(supervisor: ChildProcess, { log }: SandboxPaths): Promise<str
 /** Stops every process and removes the folder, state included. False where there was nothing to remove. */
 export async function down(file: string): Promise<boolean> {
   const paths = sandboxPaths(file);
-  const existed = existsSync(paths.folder);
-  const record = await liveRecord(paths);
+  const { state, record } = await status(file);
   if (record) {
+    const id = folderId(statSync(paths.folder));
     process.kill(record.pid, 'SIGTERM');
-    while (await answers(record)) await sleep(50);
+    while (await answers(record, id, paths)) await sleep(50);
   }
   remove(paths);
-  return existed;
+  return state !== 'down';
 }
 
 function remove({ folder }: SandboxPaths): void {

@@ -1,6 +1,5 @@
 /** The one long-running process of a sandbox. It holds the control plane, the simulators and the chart mirror. */
-import { randomUUID } from 'node:crypto';
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -11,7 +10,7 @@ import { at, textAt } from '../model/json';
 import { Cluster } from './cluster';
 import { type ControlPlane, startControlPlane } from './control-plane';
 import { sandboxVariables, writeEnvironmentCopy } from './environment-copy';
-import { readRecord, type SandboxPaths, sandboxPaths, writeRecord } from './folder';
+import { folderId, readRecord, type SandboxPaths, sandboxPaths, writeRecord } from './folder';
 import { LocalPods } from './local-pod';
 import { PodNetwork } from './local-pod/network';
 import { mirrorFile, type MirrorOptions } from './mirror';
@@ -23,7 +22,6 @@ import { simulateNode } from './simulators/node';
 import { simulateStandInReleases } from './simulators/stand-in-releases';
 import { simulateTrustManager } from './simulators/trust-manager';
 import { startStandIns } from './stand-ins';
-import { ensureTools, SANDBOX_TOOLS } from './tools';
 
 /** What the sandbox is told of the layers above it. */
 export interface Profile {
@@ -52,7 +50,6 @@ export async function supervise(file: string, profile: Profile): Promise<void> {
   const tell = process.send?.bind(process);
   if (!tell) throw new InputError('"underlay sandbox up" runs this command; run that one');
   const paths = sandboxPaths(file);
-  const id = randomUUID();
   let plane: ControlPlane | undefined;
   const stop = async ({ keepFolder = false } = {}): Promise<never> => {
     await plane?.stop();
@@ -67,14 +64,16 @@ export async function supervise(file: string, profile: Profile): Promise<void> {
   if (!process.connected) await stop();
 
   try {
+    const id = folderId(statSync(paths.folder));
     const mirror = { contracts: profile.contracts, versions: () => versionsInUse(paths, profile) };
     const url = `http://${LOOPBACK}:${await listen(createServer(serve(id, mirror)))}`;
-    const record = { pid: process.pid, id, url };
+    const record = { pid: process.pid, url };
     writeRecord(paths, record);
     // By then the folder may be another sandbox's.
-    setInterval(() => readRecord(paths)?.id === id || stop({ keepFolder: true }), RECORD_CHECK_MS);
+    setInterval(() => readRecord(paths)?.url === url || stop({ keepFolder: true }), RECORD_CHECK_MS);
 
-    writeEnvironmentCopy(paths, `${url}/charts`);
+    const charts = `${url}/charts`;
+    writeEnvironmentCopy(paths, charts);
     const lock = profile.lockFileOf(paths.original);
     if (existsSync(lock)) copyFileSync(lock, profile.lockFileOf(paths.copy));
     plane = await startControlPlane(paths.folder);
@@ -83,7 +82,7 @@ export async function supervise(file: string, profile: Profile): Promise<void> {
       return stop({ keepFolder: true });
     });
     await simulate(plane, paths, profile);
-    writeRecord(paths, { ...record, env: { ...sandboxVariables(paths), ...(await ensureTools(SANDBOX_TOOLS)) } });
+    writeRecord(paths, { ...record, env: sandboxVariables(paths, charts) });
     tell({ ready: true }, () => undefined);
   } catch (error) {
     tell({ error: messageOf(error) }, stopNow);

@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
 import { Command } from 'commander';
-import { down, type SandboxStatus, status, up } from '../../sandbox';
+import { down, status, up } from '../../sandbox';
+import { sandboxPaths } from '../../sandbox/folder';
 import { type ConfigOptions, configOption, formatOption } from '../options';
 import { shellWord } from '../shell';
 
@@ -19,10 +22,58 @@ function exportLines(env: Readonly<Record<string, string>>): string {
     .join('\n');
 }
 
-function describe(found: SandboxStatus): string {
-  if (found.state === 'down') return 'down';
-  if (found.state === 'crashed') return `crashed: see ${found.folder}/logs, then run "underlay sandbox up" or "down"`;
-  return `${found.state}: process ${found.pid}, in ${found.folder}`;
+/** The command that points a shell at the sandbox, as this user must type it. */
+function evalLine({ config }: ConfigOptions): string {
+  const program = process.env.npm_command === 'exec' ? 'npx underlay' : 'underlay';
+  return `eval "$(${program} sandbox up${config ? ` -c ${shellWord(config)}` : ''})"`;
+}
+
+async function bringUp(options: Options): Promise<void> {
+  const file = fileOf(options);
+  const { state } = await status(file);
+  if (state === 'crashed') console.error('The last sandbox ended without "down". Replacing it with an empty one.');
+  const env = await up(file, { detach: true });
+  print(options, { env }, exportLines(env));
+  const { original, copy } = sandboxPaths(file);
+  console.error(
+    `The sandbox ${state === 'up' ? 'was already' : 'is'} up. Its API server is real; its node, Argo CD and unpulled charts are simulated.\n` +
+      `It has its own copy of ${relative('.', original)}, so make changes in ${relative('.', copy)}`,
+  );
+  if (process.stdout.isTTY && process.env.UNDERLAY_CONFIG !== copy) {
+    console.error(`This shell does not use it until you run: ${evalLine(options)}`);
+  }
+}
+
+/** In the wrong folder, "down" would be true and yet mislead. */
+function warnOfMissingFile(file: string): void {
+  const { original } = sandboxPaths(file);
+  if (existsSync(original)) return;
+  console.error(`warning: there is no ${original}; a sandbox is found by its environment file, so name that with -c`);
+}
+
+async function takeDown(options: Options): Promise<void> {
+  const file = fileOf(options);
+  const removed = await down(file);
+  print(options, { state: 'down', removed }, removed ? 'down' : 'already down');
+  if (!removed) warnOfMissingFile(file);
+  if (process.env.UNDERLAY_CONFIG === sandboxPaths(file).copy) {
+    console.error('This shell still points at the sandbox. Open a new one to work on your own cluster.');
+  }
+}
+
+async function showStatus(options: Options): Promise<void> {
+  const file = fileOf(options);
+  const { state, record } = await status(file);
+  const { folder } = sandboxPaths(file);
+  const text = {
+    up: `up: process ${record?.pid}, in ${folder}`,
+    starting: `starting: in ${folder}`,
+    crashed: `crashed: see ${folder}/logs, then run "underlay sandbox up" or "down"`,
+    down: 'down',
+  };
+  print(options, { state, pid: record?.pid, folder: state === 'down' ? undefined : folder }, text[state]);
+  if (state === 'down') warnOfMissingFile(file);
+  if (state !== 'up') process.exitCode = 1;
 }
 
 function subcommand(name: string, description: string): Command {
@@ -31,31 +82,9 @@ function subcommand(name: string, description: string): Command {
 
 export const command = new Command('sandbox')
   .description('run a local cluster that needs no Docker and no cloud')
-  .addCommand(
-    subcommand('up', 'start an empty cluster, and print the variables that lead to it').action(
-      async (options: Options) => {
-        const env = await up(fileOf(options), { detach: true });
-        print(options, { env }, exportLines(env));
-        console.error(
-          'The sandbox is up. Its API server is real; its node, Argo CD and unpulled charts are simulated.',
-        );
-        if (process.stdout.isTTY) console.error('To use it in this shell: eval "$(underlay sandbox up)"');
-      },
-    ),
-  )
-  .addCommand(
-    subcommand('down', 'stop the cluster, and remove its state and working folder').action(async (options: Options) => {
-      const removed = await down(fileOf(options));
-      print(options, { state: 'down', removed }, removed ? 'down' : 'already down');
-    }),
-  )
-  .addCommand(
-    subcommand('status', 'say whether it is up; exits with 1 if not').action(async (options: Options) => {
-      const found = await status(fileOf(options));
-      print(options, found, describe(found));
-      if (found.state !== 'up') process.exitCode = 1;
-    }),
-  )
+  .addCommand(subcommand('up', 'start an empty cluster, and print the variables that lead to it').action(bringUp))
+  .addCommand(subcommand('down', 'stop the cluster, and remove its state and working folder').action(takeDown))
+  .addCommand(subcommand('status', 'say whether it is up; exits with 1 if not').action(showStatus))
   .addCommand(
     subcommand('supervise', 'what "up" runs in the background').action(async (options: Options) => {
       const { superviseSandbox } = await import('../sandbox-profile.js');

@@ -43,7 +43,7 @@ test('on an empty cluster, the last stack stops at its plan and names what to de
 test('npm start deploys the five stacks, and prints what it resolved and what was simulated', async () => {
   const demo = await run(process.execPath, [join(ROOT, 'dist/cli/demo.js'), '--config', file]);
   expect(demo).toMatchObject({ status: 0 });
-  expect(demo.stderr.match(/(?<=✔ cdktf deploy )\w+/g)).toEqual(STACKS);
+  expect(demo.stderr.match(/^\w+(?=: deployed [1-9])/gm)).toEqual(STACKS);
   expect(demo.stdout).toMatch(/ZITI_ENROLLMENT_DNS_UPSTREAM +10\.214\.0\.10\n/);
   expect(demo.stdout).toContain(`${await clusterIp('ziti', 'ziti-router-edge')}/32`);
   expect(demo.stdout).toMatch(/^reachable$[^]*^Simulated: /m);

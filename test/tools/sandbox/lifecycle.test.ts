@@ -1,8 +1,19 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { createServer } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { parse } from 'yaml';
+import { listen } from '../../../sandbox/processes';
 import { ensureTools, SANDBOX_TOOLS } from '../../../sandbox/tools';
 import { folder, ROOT, run, underlay } from '../../support/project';
 import { eventually, START_TIMEOUT_MS } from '../../support/sandbox';
@@ -72,11 +83,28 @@ test('up prints what a shell needs, keeps away from the real cluster and state, 
   const { state, pid } = await statusOf(cwd);
   expect(state).toBe('up');
   expect(processesOf(pid).map(({ program }) => program)).toEqual(expect.arrayContaining(['etcd', 'kube-apiserver']));
-  expect((await sandbox(folder(), 'down', env)).status).toBe(0);
+
+  // Another shell keeps its own PATH.
+  const own = folder();
+  const again = await sandbox(cwd, 'up', { PATH: process.env.PATH + delimiter + own });
+  expect(JSON.parse(again.stdout).env.PATH.split(delimiter).at(-1)).toBe(own);
+  expect(again.stderr).toMatch(/was already up[^]*make changes in .underlay\/underlay.yaml.sandbox\/underlay.yaml\n$/);
+
+  // A copy of the project holds the same record, and must not end this sandbox.
+  const twin = folder();
+  cpSync(join(home, 'sandbox.json'), join(twin, '.underlay/underlay.yaml.sandbox/sandbox.json'));
+  await sandbox(twin, 'down');
+  expect(await statusOf(cwd)).toMatchObject({ state: 'up', pid });
+
+  expect(await sandbox(folder(), 'down', env)).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('This shell still points at the sandbox'),
+  });
   await leavesNothing(pid);
   expect(readdirSync(cwd)).toEqual(['underlay.yaml']);
   expect(await underlay(['sandbox', 'status'], { cwd, env })).toMatchObject({ status: 1, stdout: 'down\n' });
   expect(await underlay(['sandbox', 'down'], { cwd })).toMatchObject({ status: 0, stdout: 'already down\n' });
+  expect((await sandbox(twin, 'down')).stderr).toContain(`warning: there is no ${twin}/underlay.yaml`);
 });
 
 test('a supervisor that is killed outright takes its programs along, and the next up starts afresh', async () => {
@@ -87,11 +115,29 @@ test('a supervisor that is killed outright takes its programs along, and the nex
   await leavesNothing(pid);
   expect((await statusOf(cwd)).state).toBe('crashed');
 
-  await sandbox(cwd, 'up');
+  expect((await sandbox(cwd, 'up')).stderr).toContain('Replacing it with an empty one');
   const second = await statusOf(cwd);
   process.kill(processesOf(second.pid).find(({ program }) => program === 'etcd').pid, 'SIGKILL');
   await leavesNothing(second.pid);
   expect(readFileSync(join(second.folder, 'logs/supervisor.log'), 'utf8')).toContain('etcd ended with SIGKILL');
+});
+
+test('after a reboot, down spares the program that now has the process id and the port', async () => {
+  const server = createServer((_, response) => response.end('someone else'));
+  const bystander = spawn('sleep', ['600']);
+  try {
+    const record = { version: 1, pid: bystander.pid, url: `http://127.0.0.1:${await listen(server)}`, env: {} };
+    const cwd = folder({
+      '.underlay/underlay.yaml.sandbox/sandbox.json': JSON.stringify(record),
+      '.underlay/dev/x': '',
+    });
+    expect((await statusOf(cwd)).state).toBe('crashed');
+    expect((await sandbox(cwd, 'down')).status).toBe(0);
+    expect([bystander.signalCode, readdirSync(join(cwd, '.underlay'))]).toEqual([null, ['dev']]);
+  } finally {
+    bystander.kill();
+    server.close();
+  }
 });
 
 test('Ctrl-C during the start leaves nothing', async () => {
@@ -157,7 +203,7 @@ describe('npm start', () => {
     const demo = spawn(process.execPath, [DEMO, '--keep'], { cwd, env: process.env });
     let progress = '';
     demo.stderr.on('data', (text) => (progress += text));
-    await eventually(() => expect(progress).toContain('✔ underlay sandbox up'), 120_000);
+    await eventually(() => expect(progress).toContain('sandbox: up'), 120_000);
     const { pid } = await statusOf(cwd);
     demo.kill('SIGINT');
     expect((await once(demo, 'close'))[0]).toBe(1);
