@@ -16,6 +16,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { messageOf, OperationError } from '../model/errors';
+import { textAt } from '../model/json';
 
 type Packages = Readonly<Record<string, string>>;
 
@@ -23,6 +24,7 @@ export const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
 /** Written last: a prefix without it was left by an interrupted install. */
 const COMPLETE = '.complete';
+const ROUNDS_IN_SILENCE = 2;
 
 export function cacheFolder(...segments: string[]): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'cdktf-underlay', 'tools-v1', ...segments);
@@ -67,17 +69,8 @@ export async function install(packages: Packages): Promise<string> {
     const installer = INSTALLERS.find(findProgram) ?? 'micromamba';
     process.stderr.write(`Installing ${specs.join(' ')} from conda-forge with ${installer}\n`);
     rmSync(prefix, { recursive: true, force: true });
-    const args = [
-      'create',
-      '--yes',
-      '--quiet',
-      '--prefix',
-      prefix,
-      '--override-channels',
-      '-c',
-      'conda-forge',
-      ...specs,
-    ];
+    const channel = ['--override-channels', '-c', 'conda-forge'];
+    const args = ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...specs];
     await promisify(execFile)(installer, args, { env: process.env, maxBuffer: Infinity }).catch((error: unknown) => {
       throw new OperationError(`could not install ${specs.join(' ')}: ${messageOf(error).trim()}`);
     });
@@ -92,22 +85,25 @@ export async function install(packages: Packages): Promise<string> {
 async function lock(file: string): Promise<() => void> {
   mkdirSync(dirname(file), { recursive: true });
   const release = (): void => rmSync(file, { force: true });
-  for (;;) {
+  for (let round = 0; ; round++) {
     try {
       symlinkSync(String(process.pid), file);
       return release;
     } catch (error) {
-      if (!hasCode(error, 'EEXIST')) throw error;
+      if (textAt(error, 'code') !== 'EEXIST') throw error;
     }
     try {
-      process.kill(Number(readlinkSync(file)), 0);
+      const holder = readlinkSync(file);
+      // After a reboot, the id may be that of any program.
+      if (round === ROUNDS_IN_SILENCE) {
+        process.stderr.write(
+          `Waiting for process ${holder} to install a tool; if it is not doing so, remove ${file}\n`,
+        );
+      }
+      process.kill(Number(holder), 0);
     } catch (error) {
-      if (hasCode(error, 'ESRCH')) release();
+      if (textAt(error, 'code') === 'ESRCH') release();
     }
     await sleep(250 + Math.random() * 250);
   }
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return typeof error === 'object' && error !== null && 'code' in error && error.code === code;
 }

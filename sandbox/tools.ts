@@ -90,7 +90,7 @@ export async function ensureTools(names: readonly ToolName[]): Promise<Record<st
   if (missing.length > 0 && !INSTALLERS.some(findProgram)) throw new OperationError(whatToInstall(missing));
 
   const folders: string[] = [];
-  const prefixes = pathFolders().map((folder) => dirname(folder));
+  const prefixes = prefixesOnPath();
   for (const tool of wanted) {
     const prefix = installedPrefix(tool.packages) ?? (await install(tool.packages));
     if (tool.programs) folders.push(exposed(prefix, tool.programs));
@@ -104,16 +104,14 @@ export async function ensureTools(names: readonly ToolName[]): Promise<Record<st
   };
 }
 
+/** Providers count as on PATH where an activated conda environment holds them. */
+function prefixesOnPath(): string[] {
+  return pathFolders().map((folder) => dirname(folder));
+}
+
 async function isOnPath(tool: Tool): Promise<boolean> {
   const { programs, oldest } = tool;
-  // Providers count as on PATH where an activated conda environment holds them.
-  if (!programs)
-    return (
-      providersIn(
-        pathFolders().map((folder) => dirname(folder)),
-        tool,
-      ) !== undefined
-    );
+  if (!programs) return providersIn(prefixesOnPath(), tool) !== undefined;
   if (!programs.every(findProgram)) return false;
   if (!oldest) return true;
   try {

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net';
-import { at, textAt } from '../../model/json';
+import { textAt } from '../../model/json';
 import { API_SERVICE_ADDRESS, LOAD_BALANCER_ADDRESS } from '../addresses';
 import type { Cluster } from '../cluster';
 import { SERVICE } from '../kinds';
@@ -22,7 +22,7 @@ export class PodNetwork {
     }));
     const service = services.find(({ fullName, address }) => searched.includes(fullName) || address === name);
     if (port === undefined) return { address: service?.address };
-    if (at(service, 'address') === API_SERVICE_ADDRESS && port === 443) {
+    if (service?.address === API_SERVICE_ADDRESS && port === 443) {
       return { address: API_SERVICE_ADDRESS, port: this.apiPort };
     }
     const standIn = await this.portFor(service?.fullName ?? name, port);
