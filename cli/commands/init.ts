@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join, relative } from 'node:path';
 import { Command, Option } from 'commander';
 import { loadEnvironment } from '../../model/environment';
 import { InputError } from '../../model/errors';
 import { packagePath } from '../../model/package';
-import { type ConfigOptions, configOption } from '../options';
+import type { ConfigOptions } from '../options';
 import { shellWord } from '../shell';
 import { environmentTemplate } from '../templates/environment';
 import { githubWorkflow } from '../templates/github-workflow';
@@ -26,6 +26,13 @@ function write(file: string, content: string): void {
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, content, { flag: 'wx' });
   console.log(`wrote ${file}`);
+}
+
+/** State and saved plans must not be committed by accident. */
+function ignoreState(): void {
+  write('.gitignore', 'node_modules/\ncdktf.out/\n.underlay/\n');
+  if (/^(\*\*\/|\/)?\.underlay\/?\s*$/m.test(readFileSync('.gitignore', 'utf8'))) return;
+  console.error('warning: add .underlay/ and cdktf.out/ to .gitignore; the first will hold Terraform state and plans');
 }
 
 function checkForWorkflow(config: string): void {
@@ -51,13 +58,13 @@ function writeWorkflow(config: string): void {
 
 export const command = new Command('init')
   .description('write a commented environment file and cdktf.json; overwrites nothing')
-  .addOption(configOption())
+  // Not $UNDERLAY_CONFIG, which may name a sandbox's copy.
+  .option('-c, --config <file>', 'the environment file to write', 'underlay.yaml')
   .addOption(new Option('--ci <system>', 'also write a workflow that checks, plans and applies').choices(['github']))
-  .action(({ config = 'underlay.yaml', ci }: ConfigOptions & { ci?: string }) => {
+  .action(({ config, ci }: Required<ConfigOptions> & { ci?: string }) => {
     if (ci) checkForWorkflow(config);
     write(config, environmentTemplate(pathFrom(dirname(config), 'underlay.schema.json'), ci !== undefined));
     write('cdktf.json', cdktfJson());
-    // State and saved plans must not be committed by accident.
-    write('.gitignore', 'node_modules/\ncdktf.out/\n.underlay/\n');
+    ignoreState();
     if (ci) writeWorkflow(config);
   });

@@ -12,6 +12,7 @@ cluster:
   kind: k3s # k3s, talos, eks or generic
   context: k3d-agyn # the kubeconfig context; the current one is never assumed
   # kubeconfig: ~/.kube/config
+  # uid: # of the kube-system namespace; any other cluster is then refused
 
 # All below is optional. Nobody can log in until "oidc" is set.
 # oidc:
