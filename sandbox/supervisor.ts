@@ -27,15 +27,8 @@ import { startStandIns } from './stand-ins';
 export interface Profile {
   readonly contracts: readonly ChartContract[];
   readonly lockFileOf: (environmentFile: string) => string;
-  /** It throws for an environment that is meant for some other app. */
-  readonly expects: (environment: Environment) => Expectations;
-}
-
-interface Expectations {
-  /** The chart versions that the profile pins. */
-  readonly versions: readonly string[];
-  /** What the cluster stack, which never runs here, would have given cluster DNS. */
-  readonly corefile?: string;
+  /** The chart versions that the profile pins. It throws for an environment that is meant for some other app. */
+  readonly versionsFor: (environment: Environment) => readonly string[];
 }
 
 const RECORD_CHECK_MS = 2000;
@@ -89,14 +82,12 @@ export async function supervise(file: string, profile: Profile): Promise<void> {
   }
 }
 
-async function simulate({ kube, port }: ControlPlane, paths: SandboxPaths, profile: Profile): Promise<void> {
-  const { contracts } = profile;
+async function simulate({ kube, port }: ControlPlane, paths: SandboxPaths, { contracts }: Profile): Promise<void> {
   const cluster = new Cluster(kube, log);
   const standIns = await startStandIns(kube);
   const network = new PodNetwork(cluster, port, (host, wanted) => standIns.portFor(host, wanted));
   const kubeVersion = textAt(await kube.request('GET', '/version'), 'gitVersion') ?? '';
-  const { corefile } = expectationsOf(paths.copy, profile);
-  await simulateNode(cluster, { settings: loadEnvironment(paths.copy).cluster, kubeVersion, corefile });
+  await simulateNode(cluster, { settings: loadEnvironment(paths.copy).cluster, kubeVersion });
   simulateKubelet(cluster, {
     localPods: new LocalPods(cluster, network, paths.folder),
     podStarted: (pod) => standIns.podStarted(pod),
@@ -130,14 +121,14 @@ function versionsInUse({ copy, output }: SandboxPaths, profile: Profile): string
   const synthesized = existsSync(stacks) ? readdirSync(stacks).map((name) => join(stacks, name, 'cdk.tf.json')) : [];
   const texts = [copy, ...synthesized].filter((file) => existsSync(file)).map((file) => readFileSync(file, 'utf8'));
   const found = texts.flatMap((text) => text.match(/(?<=version["']?:\s*["']?)v?\d+\.\d+\.\d+[\w.+-]*/g) ?? []);
-  return [...new Set([...found, ...expectationsOf(copy, profile).versions])];
+  return [...new Set([...found, ...pinsOf(copy, profile)])];
 }
 
-function expectationsOf(file: string, profile: Profile): Expectations {
+function pinsOf(file: string, profile: Profile): readonly string[] {
   try {
-    return profile.expects(loadEnvironment(file));
+    return profile.versionsFor(loadEnvironment(file));
   } catch (error) {
     log(`the environment does not fit the profile: ${messageOf(error)}`);
-    return { versions: [] };
+    return [];
   }
 }

@@ -51,8 +51,6 @@ const NODE: KubeObject = {
 export interface NodeOptions {
   readonly settings: Environment['cluster'];
   readonly kubeVersion: string;
-  /** Left out: the one that this kind of cluster comes with. */
-  readonly corefile?: string;
 }
 
 /** It goes by the name that the environment counts on. EKS comes with no default class: the stacks make one. */
@@ -63,7 +61,7 @@ function storageClasses({ kind, storageClass = 'sandbox' }: NodeOptions['setting
     : [{ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', metadata, provisioner: PROVISIONER }];
 }
 
-function builtIns({ settings, corefile }: NodeOptions): KubeObject[] {
+function builtIns({ settings }: NodeOptions): KubeObject[] {
   const isK3s = settings.kind === 'k3s';
   const dns = { namespace: 'kube-system', name: 'coredns', labels: DNS_LABELS };
   const volumes = [
@@ -84,7 +82,7 @@ function builtIns({ settings, corefile }: NodeOptions): KubeObject[] {
       metadata: { namespace: 'default', name: 'kubernetes' },
       subsets: [{ addresses: [{ ip: NODE_ADDRESS }], ports: [{ name: 'https', port: 6443 }] }],
     },
-    { ...CONFIG_MAP, metadata: dns, data: { Corefile: corefile ?? (isK3s ? K3S_COREFILE : COREFILE) } },
+    { ...CONFIG_MAP, metadata: dns, data: { Corefile: isK3s ? K3S_COREFILE : COREFILE } },
     {
       ...SERVICE,
       metadata: { ...dns, name: 'kube-dns' },
