@@ -10,7 +10,8 @@ export function githubWorkflow({ name, cluster, state }: Environment, file: stri
         with:
           node-version: 20
           package-manager-cache: false
-      - run: npm ci --ignore-scripts`;
+      # With scripts, since one builds a package that comes from a git URL.
+      - run: npm ci`;
   const assumeRole = `
       - uses: aws-actions/configure-aws-credentials@v5
         with:
