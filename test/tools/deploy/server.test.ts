@@ -3,6 +3,7 @@ import { findDrift, restore } from '../../../cli/deploy/drift';
 import { dryRun } from '../../../cli/deploy/dry-run';
 import { FinalizerWatch } from '../../../cli/deploy/finalizers';
 import { referenceTo } from '../../../kube/client';
+import { placeholder } from '../../../model/symbols';
 import { carrying, changes, resource } from '../../support/plans';
 import { eventually, START_TIMEOUT_MS, startBareCluster } from '../../support/sandbox';
 
@@ -100,7 +101,7 @@ test.each([
 });
 
 test('drift is found while a webhook is down', async () => {
-  const guarded = (name) => widget(name, { size: 1 }, { labels: { webhook: 'yes' } });
+  const guarded = (name) => widget(name, { size: 1 }, { labels: { webhook: 'down' } });
   await kube.create(guarded('kept'));
   await kube.create({ ...guarded('edited'), spec: { size: 2 } });
   const webhook = {
@@ -108,7 +109,7 @@ test('drift is found while a webhook is down', async () => {
     admissionReviewVersions: ['v1'],
     sideEffects: 'None',
     clientConfig: { service: { namespace: 'default', name: 'absent' } },
-    objectSelector: { matchLabels: { webhook: 'yes' } },
+    objectSelector: { matchLabels: { webhook: 'down' } },
     rules: [{ apiGroups: [GROUP], apiVersions: ['v1'], resources: ['widgets'], operations: ['UPDATE'] }],
   };
   await kube.create({
@@ -174,10 +175,20 @@ test('the dry run refuses a misspelt field wherever the object is to go, and say
   expect(await kube.get(referenceTo(widget('fine')))).toBeUndefined();
 });
 
+test('the dry run never quotes a value that the server refuses', async () => {
+  const objects = ['hunter2!', `hunter2 ${placeholder('unknown', 'x')}`].map((token) => ({
+    object: widget('quoted', {}, { labels: { token } }),
+    origin: {},
+  }));
+  const findings = await dryRun(kube, objects);
+  expect(findings.map(({ severity }) => severity)).toEqual(['error', 'warning']);
+  expect(JSON.stringify(findings)).not.toContain('hunter2');
+});
+
 test('finalizers that hold up a namespace are dropped, but never one that stands for a cloud resource', async () => {
   const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'doomed' } };
   const finalizers = ['example.test/never'];
-  const balanced = widget('balanced', {}, { finalizers: ['elbv2.k8s.aws/resources'] });
+  const balanced = widget('balanced', {}, { finalizers: ['elbv2.k8s.aws/resources', 'cleanup.storage.k8s.io'] });
   const map = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'stuck', namespace: 'doomed', finalizers } };
   for (const object of [namespace, balanced, map, widget('stuck', {}, { namespace: 'doomed', finalizers })])
     await kube.create(object);
