@@ -96,7 +96,7 @@ describe('registrations', () => {
     ['runner', 'ns/runner', { status: 'RUNNER_STATUS_ENROLLED' }],
     ['runner', 'ns/runner', { status: 'RUNNER_STATUS_OFFLINE' }],
     ['app', 'ns/reminders', { zitiIdentityId: 'z' }],
-  ])('a %s that a pod has enrolled with is not deleted, though %s is marked pending', async (kind, secret, fields) => {
+  ])('the %s that a pod has enrolled with is not deleted, though %s is marked pending', async (kind, secret, fields) => {
     await register();
     Object.assign(rig.gateway.rows[kind][0], fields);
     rig.secrets.set(secret, { pending: 'true' });
