@@ -96,12 +96,15 @@ describe('registrations', () => {
     ['runner', 'ns/runner', { status: 'RUNNER_STATUS_ENROLLED' }],
     ['runner', 'ns/runner', { status: 'RUNNER_STATUS_OFFLINE' }],
     ['app', 'ns/reminders', { zitiIdentityId: 'z' }],
-  ])('the %s that a pod has enrolled with is not deleted, though %s is marked pending', async (kind, secret, fields) => {
-    await register();
-    Object.assign(rig.gateway.rows[kind][0], fields);
-    rig.secrets.set(secret, { pending: 'true' });
-    expect([await register(), rig.writes]).toEqual([[expect.stringMatching(/^error: .* lacks its token/)], []]);
-  });
+  ])(
+    'the %s that a pod has enrolled with is not deleted, though %s is marked pending',
+    async (kind, secret, fields) => {
+      await register();
+      Object.assign(rig.gateway.rows[kind][0], fields);
+      rig.secrets.set(secret, { pending: 'true' });
+      expect([await register(), rig.writes]).toEqual([[expect.stringMatching(/^error: .* lacks its token/)], []]);
+    },
+  );
 
   test('a token outlasts an API server that is briefly away', async () => {
     rig.fault = ({ body }, proceed) => {
