@@ -15,7 +15,7 @@ oidc:
 eks:
   region: eu-west-1
   version: '1.34'
-  # Besides whoever creates the cluster.
+  # Whoever creates the cluster is one too.
   admins:
     - arn:aws:iam::123456789012:role/platform-admins
   systemNodes:

@@ -6,9 +6,9 @@ import type { ADDONS } from '../../model/environment/eks';
 import { shortHash } from '../../model/hash';
 import type { JsonObject } from '../../model/json';
 import { literal, literalMap } from '../encode';
+import { localProgram } from '../kubernetes/local-program';
 import { pinProvider } from '../kubernetes/providers';
 import { aws } from './aws';
-import { localProgram } from '../kubernetes/local-program';
 import type { ContextOrder } from './context';
 import { type ControlPlane, existingControlPlane, newControlPlane } from './control-plane';
 import { externalDnsStatements, loadBalancerStatements } from './controller-policies';
@@ -41,6 +41,8 @@ export interface EksClusterProps {
 /** An EKS cluster with Auto Mode off, and all that Karpenter and the other controllers need in AWS. */
 export class EksCluster extends Construct {
   readonly eks: Eks;
+  /** A token: the account of the credentials in use. */
+  readonly account: string;
   /** A token, so that whatever names the cluster by it comes after the cluster. */
   readonly name: string;
   readonly arn: string;
@@ -50,8 +52,12 @@ export class EksCluster extends Construct {
   constructor(scope: Construct, id: string, { eks, corefile, access }: EksClusterProps) {
     super(scope, id);
     const network = eks.vpc ? new ExistingNetwork(this, 'vpc', eks, eks.vpc) : new NewNetwork(this, 'vpc', eks);
-    const plane = eks.existingCluster ? existingControlPlane(this, eks) : newControlPlane(this, eks, network);
+    const caller = new (aws('data-aws-caller-identity').DataAwsCallerIdentity)(this, 'caller');
+    const plane = eks.existingCluster
+      ? existingControlPlane(this, eks)
+      : newControlPlane(this, eks, network, caller.arn);
     this.eks = eks;
+    this.account = caller.accountId;
     this.name = plane.name;
     this.arn = plane.arn;
     this.version = plane.version;
@@ -59,7 +65,7 @@ export class EksCluster extends Construct {
 
     // A node is not Ready without the CNI, and an add-on with a Deployment is not active without nodes.
     const daemons = [
-      this.addon('vpc-cni', [], { enableNetworkPolicy: 'true' }),
+      this.addon('vpc-cni', [], { enableNetworkPolicy: String(!eks.ownPolicyEngine) }),
       this.addon('kube-proxy', []),
       this.addon('eks-pod-identity-agent', []),
     ];

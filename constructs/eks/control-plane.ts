@@ -1,3 +1,4 @@
+import { Fn, type IResolvable, Op } from 'cdktf';
 import type { Construct } from 'constructs';
 import type { Eks } from '../../model/eks/cluster';
 import { aws } from './aws';
@@ -28,7 +29,13 @@ function planeOf(
   return { name, arn, version, endpoint, certificateAuthority: certificateAuthority.get(0).data, securityGroupId };
 }
 
-export function newControlPlane(scope: Construct, eks: Eks, network: Network): ControlPlane {
+/** STS names a role's user by its session, and leaves out the role's path. */
+function isListed(callerArn: string, principals: readonly string[]): IResolvable {
+  const callers = principals.map((arn) => arn.replace(/:iam::(\d+):role\/(.*\/)?/, ':sts::$1:assumed-role/'));
+  return Fn.contains(callers, Fn.replace(callerArn, '/(:assumed-role/[^/]+)/.*/', '$1'));
+}
+
+export function newControlPlane(scope: Construct, eks: Eks, network: Network, callerArn: string): ControlPlane {
   const managedPolicies = ['AmazonEKSClusterPolicy'];
   const role = new Role(scope, 'role', { eks, purpose: 'cluster', assumedBy: 'cluster', managedPolicies });
   // The group that EKS would make keeps logs for ever, and outlives the cluster.
@@ -40,7 +47,11 @@ export function newControlPlane(scope: Construct, eks: Eks, network: Network): C
     name: eks.clusterName,
     version: eks.version,
     roleArn: role.arn,
-    accessConfig: { authenticationMode: 'API', bootstrapClusterCreatorAdminPermissions: true },
+    accessConfig: {
+      authenticationMode: 'API',
+      // A principal can have one access entry, so EKS must not make a second for a creator who gets ours.
+      bootstrapClusterCreatorAdminPermissions: Op.not(isListed(callerArn, eks.admins)),
+    },
     // EKS's unmanaged CNI would come without network policy.
     bootstrapSelfManagedAddons: false,
     // Auto Mode is these three. They are written out, so that a plan shows it if someone switches them on.
@@ -48,13 +59,15 @@ export function newControlPlane(scope: Construct, eks: Eks, network: Network): C
     storageConfig: { blockStorage: { enabled: false } },
     kubernetesNetworkConfig: { serviceIpv4Cidr: eks.serviceCidr, elasticLoadBalancing: { enabled: false } },
     vpcConfig: {
-      subnetIds: [...network.privateSubnetIds],
+      subnetIds: [...network.coreSubnetIds],
       endpointPrivateAccess: true,
       endpointPublicAccess: eks.apiCidrs.length > 0,
       publicAccessCidrs: eks.apiCidrs.length > 0 ? eks.apiCidrs : undefined,
     },
     enabledClusterLogTypes: ['audit', 'authenticator'],
     dependsOn: [...role.rights, logs],
+    // The next plan may be someone else's, and a change to this replaces the cluster.
+    lifecycle: { ignoreChanges: ['access_config[0].bootstrap_cluster_creator_admin_permissions'] },
   });
   return planeOf(cluster, cluster.vpcConfig.clusterSecurityGroupId);
 }

@@ -16,6 +16,7 @@ const EVENTS = {
 
 interface Cluster {
   readonly eks: Eks;
+  readonly account: string;
   readonly name: string;
   readonly arn: string;
   readonly securityGroupId: string;
@@ -47,7 +48,7 @@ export class KarpenterAccess extends Construct {
       value: eks.clusterName,
     });
     const statements = karpenterStatements(eks, {
-      account: new (aws('data-aws-caller-identity').DataAwsCallerIdentity)(this, 'caller').accountId,
+      account: cluster.account,
       clusterArn: cluster.arn,
       queueArn: this.interruptionQueue(eks),
       nodeRoleArn: nodes.arn,

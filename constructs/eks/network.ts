@@ -8,16 +8,19 @@ const ZONES_WITHOUT_EKS = ['use1-az3', 'usw1-az2', 'cac1-az3'];
 
 const ANYWHERE = '0.0.0.0/0';
 
-/** Where the nodes go. */
 export interface Network {
-  readonly privateSubnetIds: readonly string[];
+  /**
+   * The first two private subnets, for the control plane and the system nodes. With all of them, adding a zone would
+   * remove the system nodes and then fail, because EKS lets no cluster change its zones. Karpenter uses them all.
+   */
+  readonly coreSubnetIds: readonly string[];
   /** Nodes cannot join without these. */
   readonly routes: readonly ITerraformDependable[];
 }
 
 /** In each zone, a quarter of the range is private, behind NAT. The public subnets share the last quarter. */
 export class NewNetwork extends Construct implements Network {
-  readonly privateSubnetIds: string[] = [];
+  readonly coreSubnetIds: string[] = [];
   readonly routes: ITerraformDependable[] = [];
   private readonly vpcId: string;
 
@@ -69,7 +72,7 @@ export class NewNetwork extends Construct implements Network {
         tags: { 'kubernetes.io/role/internal-elb': '1', ...discovery },
         via: { natGatewayId },
       });
-      this.privateSubnetIds.push(inner);
+      if (index < 2) this.coreSubnetIds.push(inner);
     }
   }
 
@@ -98,12 +101,14 @@ export class NewNetwork extends Construct implements Network {
   }
 }
 
+type Check = readonly [condition: string, fault: string];
+
 /**
  * Subnets of the user's, which are read and never changed. The egress policies are written for `cluster.podCidr`, so
  * a subnet outside it stops the plan.
  */
 export class ExistingNetwork extends Construct implements Network {
-  readonly privateSubnetIds: readonly string[];
+  readonly coreSubnetIds: readonly string[];
   readonly routes = [];
 
   constructor(scope: Construct, id: string, { vpcCidr }: Eks, vpc: NonNullable<Eks['vpc']>) {
@@ -111,16 +116,26 @@ export class ExistingNetwork extends Construct implements Network {
     const [network, bits] = vpcCidr.split('/');
     const inRange = `cidrhost(format("%s/${bits}", cidrhost(self.cidr_block, 0)), 0) == "${network}"`;
     const fits = `tonumber(split("/", self.cidr_block)[1]) >= ${bits}`;
-    const read = (subnet: string, ...more: (readonly [string, string])[]): string => {
+    const read = (subnet: string, ...more: Check[]): { id: string; friendlyUniqueId: string } => {
       const checks = [[`self.vpc_id == "${vpc.id}"`, `is not in ${vpc.id}. Correct eks.vpc.`], ...more];
       const postcondition = checks.map(([condition, fault]) => ({
         condition: `\${${condition}}`,
         errorMessage: `${subnet} ${fault}`,
       }));
-      return new (aws('data-aws-subnet').DataAwsSubnet)(this, subnet, { id: subnet, lifecycle: { postcondition } }).id;
+      return new (aws('data-aws-subnet').DataAwsSubnet)(this, subnet, { id: subnet, lifecycle: { postcondition } });
     };
-    const outside = `is \${self.cidr_block}, outside ${vpcCidr}. Set cluster.podCidr to a range that holds it.`;
-    this.privateSubnetIds = vpc.privateSubnets.map((subnet) => read(subnet, [`${inRange} && ${fits}`, outside]));
+    const inside: Check = [
+      `${inRange} && ${fits}`,
+      `is \${self.cidr_block}, outside ${vpcCidr}. Set cluster.podCidr to a range that holds it.`,
+    ];
+    const [one = '', two = '', ...others] = vpc.privateSubnets;
+    const first = read(one, inside);
+    const second = read(two, inside, [
+      `self.availability_zone != data.aws_subnet.${first.friendlyUniqueId}.availability_zone`,
+      `is in the zone of ${one}. Start eks.vpc.privateSubnets with subnets of two zones.`,
+    ]);
+    this.coreSubnetIds = [first.id, second.id];
+    for (const subnet of others) read(subnet, inside);
     for (const subnet of vpc.publicSubnets.filter((other) => !vpc.privateSubnets.includes(other))) read(subnet);
   }
 }

@@ -67,7 +67,7 @@ export class SystemNodes extends Construct implements ITerraformDependable {
       nodeGroupName: SYSTEM_GROUP,
       version: cluster.version,
       nodeRoleArn: role.arn,
-      subnetIds: [...network.privateSubnetIds],
+      subnetIds: [...network.coreSubnetIds],
       amiType: AMI_TYPES[eks.family][isArm(instanceType) ? 'arm' : 'x86'],
       launchTemplate: { id: template.id, version: Token.asString(template.latestVersion) },
       scalingConfig: { minSize: count, desiredSize: count, maxSize: count + 1 },

@@ -13,6 +13,8 @@ export interface Eks extends EksSettings {
   /** The range of the nodes and pods. */
   readonly vpcCidr: string;
   readonly serviceCidr: string;
+  /** The user installs Calico or Cilium to enforce policies. The VPC CNI must not enforce them as well. */
+  readonly ownPolicyEngine: boolean;
   readonly family: 'al2023' | 'bottlerocket';
   readonly userData?: string;
   /** Karpenter's nodes run as this. IAM names span regions, so it holds the region. */
@@ -42,7 +44,7 @@ export function eksOf(environment: Environment): Eks {
   if (!eks) throw source.errorAt(['cluster', 'kind'], 'an EKS cluster needs a region; add "eks: { region: … }"');
   const clusterName = eks.clusterName ?? environment.name;
   const family = eks.ami.startsWith('bottlerocket@') ? 'bottlerocket' : 'al2023';
-  const { podCidrs, serviceCidrs } = clusterFacts(environment);
+  const { cni, podCidrs, serviceCidrs } = clusterFacts(environment);
   const [[vpcCidr = ''], [serviceCidr = '']] = [podCidrs, serviceCidrs];
   const resolved: Eks = {
     ...eks,
@@ -51,6 +53,7 @@ export function eksOf(environment: Environment): Eks {
     partition: partitionOf(eks.region),
     vpcCidr,
     serviceCidr,
+    ownPolicyEngine: cni === 'calico' || cni === 'cilium',
     family,
     userData: nodeUserData(environment.hardening, family),
     instanceProfile: `${clusterName}-${eks.region}-karpenter-node`,
@@ -80,6 +83,8 @@ function faultsOf(eks: Eks, { cluster, state }: Environment): (readonly [boolean
   const { vpc, vpcCidr, serviceCidr, kmsKeyArn, region } = eks;
   if (!eks.clusterStack) return [];
   const twice = eks.viewers.find((principal) => eks.admins.includes(principal));
+  // The chart writes the tags into a plain YAML scalar.
+  const [colon] = Object.entries(eks.tags).find((tag) => /:( |$)/.test(tag.join('='))) ?? [];
   return [
     [eks.existingCluster && !vpc, 'eks.existingCluster', 'an existing cluster has a VPC; name it in eks.vpc'],
     [!!vpc && !cluster.podCidr, 'eks.vpc', 'set cluster.podCidr to the range that holds the private subnets'],
@@ -109,6 +114,7 @@ function faultsOf(eks: Eks, { cluster, state }: Environment): (readonly [boolean
       'the cluster cannot hold the state of the stack that makes it; use s3 or local',
     ],
     [!!twice, 'eks.viewers', `${twice} is also in eks.admins; keep one`],
+    [!!colon, 'eks.tags', `${colon}: the load balancer controller's chart takes no colon before a space or at the end`],
   ];
 }
 

@@ -22,7 +22,7 @@ export function startProgram(program, args, env) {
   stops.push(() => kill(child));
 }
 
-/** The parts of the EKS API that moto lacks. These only store what they are sent, and judge nothing. */
+/** The parts of the EKS API that moto lacks. These store what they are sent, and refuse only a duplicate. */
 const MISSING = {
   addons: { one: 'addon', id: (body) => body.addonName, more: { status: 'ACTIVE' } },
   'access-entries': { one: 'accessEntry', id: (body) => body.principalArn, more: {} },
@@ -50,6 +50,12 @@ function standIn(stored, method, [collection, id, policies], body) {
   }
   if (method === 'DELETE') items.delete(id);
   return { [one]: item };
+}
+
+function identityOf({ account, role }) {
+  const arn = `arn:aws:sts::${account}:assumed-role/${role.replace(/.*\//, '')}/session`;
+  const result = `<Account>${account}</Account><Arn>${arn}</Arn><UserId>test</UserId>`;
+  return `<GetCallerIdentityResponse><GetCallerIdentityResult>${result}</GetCallerIdentityResult></GetCallerIdentityResponse>`;
 }
 
 /** Moto forgets some of what a cluster was created with, has no group for it, and invents a node group's SSH key. */
@@ -92,14 +98,20 @@ export async function startMoto(tools = []) {
 
   const stored = Object.fromEntries(Object.keys(MISSING).map((name) => [name, new Map()]));
   const [created, escapes, calls] = [{}, [], []];
+  let caller = { account: '123456789012', role: 'deployer' };
   const { server, url } = await serve(async (request, response) => {
     const { method, headers } = request;
     if (!request.url.startsWith('/')) return void (escapes.push(request.url), response.writeHead(403).end());
     const raw = await buffer(request);
+    // Moto knows one caller, who is no role.
+    if (raw.includes('Action=GetCallerIdentity')) return response.end(identityOf(caller));
     const [root, clusterName, ...rest] = request.url.split('?')[0].split('/').slice(1).map(decodeURIComponent);
     const body = root === 'clusters' && raw.length > 0 ? JSON.parse(raw) : undefined;
     if (root === 'clusters' && method !== 'GET') calls.push(`${method} ${body?.addonName ?? rest[0] ?? 'cluster'}`);
     if (root === 'clusters' && rest[0] in MISSING) {
+      if (method === 'POST' && rest.length === 1 && stored[rest[0]].has(MISSING[rest[0]].id(body))) {
+        return response.writeHead(409, { 'x-amzn-errortype': 'ResourceInUseException' }).end('{"message":"in use"}');
+      }
       const reply = standIn(stored, method, rest, { ...body, clusterName });
       const missing = reply ? {} : { 'x-amzn-errortype': 'ResourceNotFoundException' };
       return response.writeHead(reply ? 200 : 404, missing).end(JSON.stringify(reply ?? { message: 'not found' }));
@@ -107,10 +119,14 @@ export async function startMoto(tools = []) {
     if (body?.nodegroupName) created.nodegroup = body;
     if (body?.resourcesVpcConfig) {
       created.cluster = body;
+      if (body.accessConfig?.bootstrapClusterCreatorAdminPermissions) {
+        stored['access-entries'].set(`arn:aws:iam::${caller.account}:role/${caller.role}`, {});
+      }
       const [subnet] = body.resourcesVpcConfig.subnetIds;
       created.vpcId = await ec2({ Action: 'DescribeSubnets', 'SubnetId.1': subnet }, /<vpcId>(.*?)</);
     }
     const passed = Object.entries(headers).filter(([name]) => /^(authorization|content-type|x-amz)/.test(name));
+    passed.push(['x-moto-account-id', caller.account]);
     const reply = await fetch(moto + request.url, { method, headers: passed, body: raw.length > 0 ? raw : undefined });
     const text = await reply.text();
     // Moto mistakes a launch template's own tags for part of its data.
@@ -147,5 +163,6 @@ export async function startMoto(tools = []) {
     if (status !== 0) throw new Error(stderr);
     return JSON.parse(stdout || '{}');
   };
-  return { env, aws, stored, calls, escapes };
+  const signIn = (as) => (caller = { ...caller, ...as });
+  return { env, aws, signIn, stored, calls, escapes };
 }

@@ -78,7 +78,7 @@ test("Karpenter's role holds these statements and no others", () => {
     }),
     allow(
       ['iam:GetInstanceProfile'],
-      ['arn:aws:iam::${data.aws_caller_identity.eks_karpenter_caller.account_id}:instance-profile/*'],
+      ['arn:aws:iam::${data.aws_caller_identity.eks_caller.account_id}:instance-profile/*'],
     ),
     ...KEY_USE,
   ]);
