@@ -7,6 +7,7 @@ import { eksOf } from '../model/eks/cluster';
 import { addonCorefile } from '../model/eks/corefile';
 import { addonConfig, defaultStorageClass, nodeClass, nodePool, systemNode } from '../model/eks/objects';
 import { runsOnSystemNodes } from '../profiles/agyn/eks';
+import { recordIdentity } from './cluster-identity';
 import type { EnvironmentStack } from './environment-stack';
 import type { KubernetesStack } from './kubernetes-stack';
 import { ownClusterDnsSteps } from './own-cluster';
@@ -15,7 +16,15 @@ export function addEksCluster(stack: EnvironmentStack): void {
   const { environment, platform } = stack;
   const eks = eksOf(environment);
   addAwsProvider(stack, eks);
-  new EksCluster(stack, 'eks', { eks, corefile: addonCorefile(platform.dnsRewrites), access: environment.cluster });
+  const corefile = addonCorefile(platform.dnsRewrites);
+  const { account } = new EksCluster(stack, 'eks', { eks, corefile, access: environment.cluster });
+  // In another account all would seem to be gone, so an apply would build a second cluster and forget the first.
+  recordIdentity(
+    stack,
+    account,
+    'these are credentials of another AWS account than the one that this environment was first applied to. ' +
+      'Sign in to that account, or set eks.profile.',
+  );
 }
 
 export function eksSystemSteps(stack: KubernetesStack): Step[] {

@@ -27,7 +27,14 @@ const ownVpcs = async ({ aws }) => (await aws('ec2', 'describe-vpcs')).Vpcs.filt
 
 test('the cluster stack applies, plans no change, and is destroyed', async () => {
   const moto = await startMoto(['terraform', 'aws-provider']);
-  const { home, succeeds, plan } = prepare(moto, { eks: { kmsKeyArn: 'arn:aws:kms:eu-west-1:123456789012:key/k1' } });
+  const { home, attempt, succeeds, plan } = prepare(moto, {
+    eks: {
+      kmsKeyArn: 'arn:aws:kms:eu-west-1:123456789012:key/k1',
+      admins: ['arn:aws:iam::123456789012:role/sso/eu/admins'],
+    },
+  });
+  // The creator is one of the administrators, and can have only one access entry.
+  moto.signIn({ role: 'sso/eu/admins' });
   await succeeds('apply', '--auto-approve');
 
   const order = ['POST cluster', 'POST vpc-cni', 'POST node-groups', 'POST coredns', 'POST aws-ebs-csi-driver'];
@@ -64,6 +71,14 @@ test('the cluster stack applies, plans no change, and is destroyed', async () =>
   const { command, args } = users[0].user.exec;
   expect(JSON.parse((await run(command, args, { env: moto.env })).stdout).status.token).toMatch(/^k8s-aws-v1\./);
 
+  // There all would seem to be gone: an apply would build a second cluster, and a destroy would empty the state.
+  moto.signIn({ account: '999999999999' });
+  for (const command of ['apply', 'destroy']) {
+    const { status, stderr } = await attempt(command, '--auto-approve');
+    expect([status, stderr.replace(/\s+/g, ' ')]).toEqual([1, expect.stringContaining('of another AWS account')]);
+  }
+
+  moto.signIn({ account: '123456789012', role: 'someone-else' });
   expect(await plan()).toMatchObject([{ name: 'cluster', status: 'unchanged' }]);
   await succeeds('destroy', '--auto-approve');
   expect(await ownVpcs(moto)).toEqual([]);
@@ -75,9 +90,12 @@ test('the cluster stack applies, plans no change, and is destroyed', async () =>
 test("a cluster and a VPC of the user's are checked, added to, and left standing", async () => {
   const moto = await startMoto(['terraform', 'aws-provider']);
   const id = (await moto.aws('ec2', 'create-vpc', '--cidr-block', '10.8.0.0/16')).Vpc.VpcId;
-  const subnet = async (range) =>
-    (await moto.aws('ec2', 'create-subnet', '--vpc-id', id, '--cidr-block', range)).Subnet.SubnetId;
-  const privateSubnets = [await subnet('10.8.0.0/24'), await subnet('10.8.200.0/24')];
+  const subnet = async (range, zone) => {
+    const where = ['--vpc-id', id, '--cidr-block', range, '--availability-zone', `eu-west-1${zone}`];
+    return (await moto.aws('ec2', 'create-subnet', ...where)).Subnet.SubnetId;
+  };
+  const privateSubnets = [await subnet('10.8.0.0/24', 'a'), await subnet('10.8.200.0/24', 'b')];
+  const oneZone = [privateSubnets[0], await subnet('10.8.1.0/24', 'a'), privateSubnets[1]];
   const cluster = {
     name: 'cloud',
     roleArn: 'arn:aws:iam::123456789012:role/theirs',
@@ -88,10 +106,14 @@ test("a cluster and a VPC of the user's are checked, added to, and left standing
   await moto.aws('eks', 'create-cluster', '--cli-input-json', JSON.stringify(cluster));
   const eks = { existingCluster: true, vpc: { id, privateSubnets }, hostedZoneId: 'Z1' };
 
-  const mistaken = prepare(moto, { eks, cluster: { podCidr: '10.8.0.0/17', serviceCidr: '10.100.0.0/16' } });
+  const mistaken = prepare(moto, {
+    eks: { ...eks, vpc: { id, privateSubnets: oneZone } },
+    cluster: { podCidr: '10.8.0.0/17', serviceCidr: '10.100.0.0/16' },
+  });
   const complaints = (await mistaken.attempt('plan')).stderr.replace(/\s+/g, ' ');
   expect(complaints).toContain(`${privateSubnets[1]} is 10.8.200.0/24, outside 10.8.0.0/17. Set cluster.podCidr`);
   expect(complaints).not.toContain(`${privateSubnets[0]} is`);
+  expect(complaints).toContain(`${oneZone[1]} is in the zone of ${oneZone[0]}.`);
   expect(complaints).toContain('Cluster cloud has Services on 172.20.0.0/16. Set cluster.serviceCidr');
 
   const { succeeds, plan } = prepare(moto, { eks, cluster: { podCidr: '10.8.0.0/16' } });

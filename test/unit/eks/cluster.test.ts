@@ -1,6 +1,8 @@
+import { Testing } from 'cdktf';
 import { eksOf } from '../../../model/eks/cluster';
 import { defineEnvironment } from '../../../model/environment';
-import { clusterStack, environmentWith, KEY, VPC } from './support';
+import { ClusterStack } from '../../../stacks/cluster';
+import { clusterStack, environmentWith, KEY, plain, VPC } from './support';
 
 const { resource } = clusterStack({ systemNodes: { taint: { key: 'boot', value: 'first' } } }, { hardening: {} });
 const addon = (name) => resource.aws_eks_addon[`eks_${name}`];
@@ -14,6 +16,18 @@ test('Auto Mode is off, and the CNI enforces policies', () => {
     kubernetes_network_config: { service_ipv4_cidr: '172.20.0.0/16', elastic_load_balancing: { enabled: false } },
   });
   expect(addon('vpc-cni').configuration_values).toBe('{"enableNetworkPolicy":"true"}');
+});
+
+test('the CNI leaves policies to an engine that the file names', () => {
+  const { aws_eks_addon } = clusterStack({}, { cluster: { cni: 'calico' } }).resource;
+  expect(aws_eks_addon['eks_vpc-cni'].configuration_values).toBe('{"enableNetworkPolicy":"false"}');
+});
+
+test('the number of zones moves neither the control plane nor the system nodes', () => {
+  const two = ['${aws_subnet.eks_vpc_private-1.id}', '${aws_subnet.eks_vpc_private-2.id}'];
+  for (const { aws_eks_cluster, aws_eks_node_group } of [resource, clusterStack({ zones: 2 }).resource]) {
+    expect([aws_eks_cluster.eks.vpc_config.subnet_ids, aws_eks_node_group.eks_system.subnet_ids]).toEqual([two, two]);
+  }
 });
 
 test('the CNI comes before the nodes, and add-ons that need nodes after them', () => {
@@ -97,6 +111,11 @@ test.each([
   [{ version: '1.29' }, {}, 'eks.version: found "1.29"; expected a minor version from 1.31 on'],
   [{ systemNodes: { count: 1 } }, {}, "Karpenter's two replicas need two nodes"],
   [{ tags: { 'karpenter.sh/nodepool': 'x' } }, {}, 'expected a tag key that is not reserved'],
+  [
+    { tags: { 'a:b': 'c:d', owner: 'Team: Ops' } },
+    {},
+    "eks.tags: owner: the load balancer controller's chart takes no colon",
+  ],
   [{ kmsKeyArn: KEY.replace('eu-west-1', 'us-east-1') }, {}, 'eks.kmsKeyArn: EBS takes only keys of its own region'],
   [{ existingCluster: true }, {}, 'eks.existingCluster: an existing cluster has a VPC'],
   [{ vpc: VPC }, {}, 'eks.vpc: set cluster.podCidr'],
@@ -107,6 +126,21 @@ test.each([
   [{}, { serviceCidr: '10.0.0.0/12' }, "the Service range 10.0.0.0/12 overlaps the VPC's 10.0.0.0/16"],
 ])('%j with %j is refused before AWS sees it', (eks, cluster, message) => {
   expect(() => eksOf(environmentWith(eks, { cluster }))).toThrow(message);
+});
+
+test('the stack records the account of its credentials', () => {
+  const stack = new ClusterStack(Testing.app(), 'cluster', { environment: environmentWith() });
+  const { input } = plain(Testing.synth(stack)).resource.terraform_data['cluster-identity'];
+  expect(input.uid).toBe('${data.aws_caller_identity.eks_caller.account_id}');
+});
+
+test('only a cluster that exists already can hold the state', () => {
+  const rest = { state: { backend: 'kubernetes' }, cluster: { podCidr: '10.8.0.0/16' } };
+  expect(() => eksOf(environmentWith({}, rest))).toThrow('state.backend: the cluster cannot hold the state');
+  const environment = environmentWith({ existingCluster: true, vpc: VPC }, rest);
+  expect(new ClusterStack(Testing.app(), 'cluster', { environment }).toTerraform().terraform.backend).toMatchObject({
+    kubernetes: { secret_suffix: 'demo-cluster' },
+  });
 });
 
 test('an EKS cluster without the section is asked for its region', () => {

@@ -26,6 +26,10 @@ test("the cluster stack works in the management cluster, and the others in the e
     management: { context: 'admin@management' },
     target: { cluster: { namespace: 'seam-system', name: 'metal' } },
   });
+  expect(resource.terraform_data['cluster-identity'].lifecycle.postcondition).toContainEqual({
+    condition: '${self.input.uid == data.kubernetes_namespace_v1.cluster.metadata[0].uid}',
+    error_message: expect.stringContaining('"admin@management" (talos.management) leads to another cluster'),
+  });
   const own = system.toTerraform();
   expect(own.provider.helm).toMatchObject([{ kubernetes: { config_context: 'admin@metal' } }]);
   expect(JSON.stringify(own.data.kubernetes_resources)).toContain('no default StorageClass');
