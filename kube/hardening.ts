@@ -9,7 +9,7 @@ import { hashOf, shortHash } from '../model/hash';
 import { type JsonObject, labelsAt, numberAt, objectsAt, textAt, textsAt } from '../model/json';
 import { type KubeObject, type ObjectName, qualified, titleOf } from '../model/objects';
 import { progressOf } from '../model/progress';
-import { hasStatus, type KubeClient, KubeError, referenceTo } from './client';
+import { hasStatus, isOutage, type KubeClient, referenceTo } from './client';
 import type { WaitOptions } from './wait';
 
 const MAINTENANCE = { apiVersion: PROFILE_KIND.apiVersion, kind: 'NodeMaintenance' };
@@ -189,7 +189,7 @@ async function advance(kube: KubeClient, target: HardeningTarget): Promise<Harde
     return state;
   } catch (error) {
     // These pass: a restarting server, a tenant namespace that is yet to be made, another deploy that came first.
-    const passing = hasStatus(error, 0, 404, 409, 429) || (error instanceof KubeError && error.status >= 500);
+    const passing = hasStatus(error, 404, 409) || isOutage(error);
     if (passing) return pending(messageOf(error));
     throw error;
   }
