@@ -18,6 +18,15 @@ export function say(line: string): void {
   console.error(printable(line));
 }
 
+/** The running rows of the live list, which holds all other output back until it ends. */
+const rows = new Set<{ title: string }>();
+
+export function sayAtOnce(line: string): void {
+  const [row] = rows;
+  if (row) row.title += `\n${line}`;
+  else say(line);
+}
+
 async function timed<T>({ stack, run, outcome }: Task<T>, report: Report, end: Report): Promise<T> {
   const began = Date.now();
   const result = await run(report);
@@ -37,12 +46,11 @@ async function inList<T>(tasks: readonly Task<T>[]): Promise<Promise<T>[]> {
   const list = new Listr(
     tasks.map((task, index) => ({
       title: `${task.stack}: ${task.doing}`,
-      task: (_, row) =>
-        (results[index] = timed(
-          task,
-          (line) => (row.output = printable(line)),
-          (line) => (row.title = line),
-        )),
+      task: (_, row) => {
+        rows.add(row);
+        const report: Report = (line) => (row.output = printable(line));
+        return (results[index] = timed(task, report, (line) => (row.title = line)).finally(() => rows.delete(row)));
+      },
     })),
     {
       concurrent: true,

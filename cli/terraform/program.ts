@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { OperationError } from '../../model/errors';
 import { findProgram } from '../../sandbox/conda';
+import { sayAtOnce } from '../deploy/terminal';
 
 export interface Outcome {
   /** Null where a signal ended it. */
@@ -41,7 +42,7 @@ let interruptedAt: number | undefined;
 
 function interrupt(): void {
   if (interruptedAt === undefined) {
-    console.error('Stopping once Terraform has saved its state. Interrupt again to end it at once.');
+    sayAtOnce('Stopping once Terraform has saved its state. Interrupt again to end it at once.');
   } else if (Date.now() - interruptedAt < ECHO_MS) return;
   interruptedAt = Date.now();
   for (const child of running) child.kill('SIGINT');
