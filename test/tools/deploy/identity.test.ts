@@ -46,15 +46,16 @@ test('another cluster or environment is refused by apply and destroy, and the st
   expect(await terraform('apply', '-auto-approve')).toEqual([0, '']);
 
   const file = join(home, 'state/system.tfstate');
-  const recorded = readFileSync(file, 'utf8');
-  const foreign = recorded.replaceAll(uid, FOREIGN);
+  const foreign = readFileSync(file, 'utf8').replaceAll(uid, FOREIGN);
   writeFileSync(file, foreign);
   for (const command of ['apply', 'destroy']) {
     expect(await terraform(command, '-auto-approve')).toEqual([1, expect.stringContaining('leads to another cluster')]);
   }
   expect(readFileSync(file, 'utf8')).toBe(foreign);
 
-  writeFileSync(file, recorded);
+  // The way on for a cluster that was restored from a backup.
+  await terraform('state', 'rm', 'terraform_data.cluster-identity');
+  expect(await terraform('apply', '-auto-approve')).toEqual([0, '']);
   synthesize({ name: 'two' });
   expect(await terraform('plan')).toEqual([1, expect.stringContaining('belongs to another environment than "two"')]);
   synthesize({ name: 'one' });
