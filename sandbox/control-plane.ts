@@ -51,6 +51,7 @@ async function start(folder: string, env: Record<string, string>): Promise<Contr
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   writePrivate(join(home, 'tokens.csv'), `${token},admin,admin,system:masters\n`);
   writePrivate(join(home, 'accounts.key'), privateKey.export({ type: 'sec1', format: 'pem' }));
+  writePrivate(join(home, 'egress.yaml'), stringify(EGRESS));
 
   const children: ChildProcess[] = [];
   let ended: OperationError | undefined;
@@ -119,11 +120,25 @@ const ETCD = {
   'initial-cluster': 'default=unix://peer:0',
 };
 
+// For logs, exec and webhooks it would dial a made-up address, which on the user's network may be someone's machine.
+// It is sent to a socket that does not exist, and whose name shows in the error.
+const EGRESS = {
+  apiVersion: 'apiserver.k8s.io/v1beta1',
+  kind: 'EgressSelectorConfiguration',
+  egressSelections: [
+    {
+      name: 'cluster',
+      connection: { proxyProtocol: 'HTTPConnect', transport: { uds: { udsName: 'the-sandbox-runs-no-containers' } } },
+    },
+  ],
+};
+
 const API_SERVER = {
   'etcd-servers': 'unix://client:0',
   'bind-address': LOOPBACK,
   'advertise-address': LOOPBACK,
   'endpoint-reconciler-type': 'none',
+  'egress-selector-config-file': 'egress.yaml',
   'cert-dir': 'certs',
   'token-auth-file': 'tokens.csv',
   'authorization-mode': 'RBAC',

@@ -65,6 +65,21 @@ const goes = (object) => eventually(async () => expect(await kube.get(ref(object
 const waiting = (reason, message) => ({ status: { containerStatuses: [{ state: { waiting: { reason, message } } }] } });
 
 describe('the node', () => {
+  test('is never dialled by the API server, which says why there are no logs', async () => {
+    let connections = 0;
+    const kubelet = createServer().on('connection', () => connections++);
+    const status = {
+      addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
+      daemonEndpoints: { kubeletEndpoint: { Port: await listen(kubelet) } },
+    };
+    const node = await kube.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'listening' }, status });
+    const pod = core('Pod', 'logged', { spec: { nodeName: 'listening', containers: [{ name: 'a', image: 'a' }] } });
+    await kube.create(pod);
+    const logs = await run('kubectl', ['logs', 'logged'], { env: sandbox.env }).finally(() => kubelet.close());
+    for (const object of [pod, node]) await kube.delete(ref(object));
+    expect([connections, logs.stderr]).toEqual([0, expect.stringContaining('the-sandbox-runs-no-containers')]);
+  });
+
   test.concurrent('a pod waits for each thing that it reads, and then serves', async () => {
     const env = [{ name: 'A', valueFrom: { secretKeyRef: { name: 'login', key: 'password' } } }];
     const volumes = [
