@@ -1,8 +1,9 @@
 /** One life of the platform: `npm start` deploys it with `cdktf deploy`, and the tests follow it to its destruction. */
 import { readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { APPLICATION, applicationProgress } from '../../model/application';
-import { ROOT, run, underlay } from '../support/project';
+import { STEPS, workspace } from '../support/manual';
+import { folder, ROOT, run, underlay } from '../support/project';
 import { eventually, START_TIMEOUT_MS, startSandbox } from '../support/sandbox';
 
 jest.setTimeout(900_000);
@@ -10,8 +11,16 @@ jest.setTimeout(900_000);
 const STACKS = ['system', 'deps', 'ziti', 'platform', 'apps'];
 const GATEWAY = { namespace: 'istio-gateway', name: 'istio-ingressgateway' };
 
-let env, kube, file;
-beforeAll(async () => ({ env, kube, file } = await startSandbox({ realCrds: true })), START_TIMEOUT_MS);
+/** The name by which the manual knows the cluster. */
+const K3D = 'contexts: [{ name: k3d-agyn, context: { cluster: underlay-sandbox, user: underlay-sandbox } }]';
+
+let env, kube, file, follow;
+beforeAll(async () => {
+  ({ env, kube, file } = await startSandbox({ realCrds: true }));
+  follow = workspace({ ...env, KUBECONFIG: env.KUBECONFIG + delimiter + join(folder({ K3D }), 'K3D') });
+}, START_TIMEOUT_MS);
+
+const endings = [/destroy/, /sandbox down/].flatMap((it) => STEPS.onCluster.filter(({ command }) => it.test(command)));
 
 const stackFolder = (stack) => join(env.CDKTF_OUTPUT, 'stacks', stack);
 const terraform = (stack, ...args) => run('terraform', [...args, '-no-color'], { cwd: stackFolder(stack), env });
@@ -112,10 +121,15 @@ test('no credential is in the synthesized JSON, the state or an Application', as
   ).toEqual([]);
 });
 
-test('a second plan is empty', async () => {
-  const plans = await Promise.all(STACKS.map((stack) => terraform(stack, 'plan', '-detailed-exitcode')));
-  expect(plans.filter(({ status }) => status !== 0)).toEqual([]);
+const apply = STEPS.onCluster.find(({ command }) => command === 'underlay apply');
+
+test("a second plan is empty, so the manual's apply changes nothing", async () => {
+  expect((await follow(apply)).stdout).toMatch(/^No changes\.$/m);
 });
+
+test.each(STEPS.onCluster.filter((step) => ![apply, ...endings].includes(step)))('$page: $command', (step) =>
+  follow(step),
+);
 
 test('a gateway with no ready pod stops the plan, and new pods move the policy', async () => {
   await scaleGateway(0);
@@ -138,3 +152,5 @@ test('destroying the stacks in reverse leaves the cluster as it was', async () =
   expect(await names('Service')).toEqual(['kubernetes', 'kube-dns']);
   expect([await names('Secret'), await kube.list(APPLICATION)]).toEqual([[], []]);
 });
+
+test.each(endings)('$page: $command', (step) => follow(step));

@@ -1,8 +1,7 @@
 /** The package as a stranger gets it: from the tarball, with its peers and without the AWS binding. */
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'yaml';
-import { snippets } from '../support/manual';
+import { commandsIn, snippets } from '../support/manual';
 import { install, must, pack, tool } from '../support/package';
 import { folder, ROOT, run } from '../support/project';
 
@@ -40,32 +39,37 @@ test(
   LONG,
 );
 
+test.each(['cdktf', 'constructs', '@cdktf/provider-helm'])(
+  'without the peer %s, it says what to install',
+  async (peer) => {
+    const [home, aside] = [join(cwd, 'node_modules', peer), join(cwd, 'aside')];
+    renameSync(home, aside);
+    const result = await run(bin, ['check'], { cwd }).finally(() => renameSync(aside, home));
+    expect(result.status).toBe(2);
+    expect(result.stderr).toMatch(new RegExp(`^error: ${peer} is not installed; run "npm install .*${peer}@.*"\n$`));
+  },
+);
+
 test(
-  'the example builds, proves its flows in jest, and deploys to the sandbox',
+  'by its page, the example builds, proves its flows in jest, and deploys to the sandbox',
   async () => {
-    expect(await run('npm', ['test'], { cwd })).toMatchObject({
-      status: 0,
-      stderr: expect.stringContaining('3 passed'),
-    });
-    await must(bin, ['init'], { cwd });
-    const { env } = JSON.parse(await must(bin, ['sandbox', 'up', '--format', 'json'], { cwd }));
-    try {
-      const { cluster, charts } = parse(readFileSync(env.UNDERLAY_CONFIG, 'utf8'));
-      const options = { cwd, env: { ...env, KUBE_CONTEXT: cluster.context, CHART_MIRROR: charts.mirror } };
-      for (const stack of ['edge', 'ledger']) await must(tool('cdktf'), ['deploy', stack, '--auto-approve'], options);
-      const trace = async (to) => {
-        const { stdout } = await run(
-          bin,
-          ['trace', '--live', '--from', 'billing/invoicer', '--to', to, '--format', 'json'],
-          options,
-        );
-        return JSON.parse(stdout);
-      };
-      expect(await trace('ledger.corp.test:443')).toMatchObject({ verdict: 'reachable' });
-      expect(await trace('ledger.ledger:443')).toMatchObject({ verdict: 'blocked', failsAt: 'egress' });
-    } finally {
-      await must(bin, ['sandbox', 'down'], { cwd });
-    }
+    // The tarball is installed already, and this project's CDKTF CLI saves installing another.
+    symlinkSync(tool('cdktf'), join(cwd, 'node_modules/.bin/cdktf'));
+    const page = snippets('sh').filter(({ page }) => page === 'examples/ledger/README.md');
+    const commands = page.flatMap(({ text }) => commandsIn(text)).filter((line) => !line.startsWith('npm install'));
+    const result = await run('bash', ['-euc', commands.join('\n')], { cwd }).finally(() =>
+      must(bin, ['sandbox', 'down'], { cwd }),
+    );
+    expect(result).toMatchObject({ status: 0, stderr: expect.stringContaining('3 passed') });
+    expect(result.stdout.match(/^(reachable|blocked at .*|down)$/gm)).toEqual([
+      'reachable',
+      'blocked at egress',
+      'down',
+    ]);
+    expect(readdirSync(cwd).filter((name) => name.endsWith('.tfstate'))).toEqual([
+      'underlay-sandbox.edge.tfstate',
+      'underlay-sandbox.ledger.tfstate',
+    ]);
   },
   LONG,
 );

@@ -1,5 +1,4 @@
 /** From an empty folder to a deployed platform. Installing from git builds the last commit, not the working tree. */
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { install, must, pack, tool } from '../support/package';
 import { folder, ROOT } from '../support/project';
@@ -8,10 +7,9 @@ test.each([
   ['the tarball', pack],
   ['a git URL', () => `git+file://${ROOT}`],
 ])(
-  'installed from %s, init, check, sandbox up, cdktf deploy and apply work',
+  'installed from %s, init, check, sandbox up, cdktf deploy, apply and verify work',
   async (_, source) => {
-    const cwd = folder();
-    writeFileSync(join(cwd, 'package.json'), '{}');
+    const cwd = join(folder({ "it's mine/package.json": '{}' }), "it's mine");
     await install(cwd, await source());
     const bin = join(cwd, 'node_modules/.bin/underlay');
     await must(bin, ['init'], { cwd });
@@ -20,6 +18,7 @@ test.each([
     try {
       await must(tool('cdktf'), ['deploy', 'system', '--auto-approve'], { cwd, env });
       await must(bin, ['apply', '--auto-approve'], { cwd, env });
+      await must(bin, ['verify'], { cwd, env });
       const { stacks } = JSON.parse(await must(bin, ['plan', '--format', 'json'], { cwd, env }));
       expect(stacks.map(({ status }) => status)).toEqual(Array(5).fill('unchanged'));
     } finally {

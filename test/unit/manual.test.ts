@@ -1,11 +1,11 @@
-/** The manual against the product. Its TypeScript is compiled in the test of the package. */
+/** The manual against the product. Its TypeScript is compiled, and its shell commands run, in other tests. */
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { readFlows, readWaivers } from '../../gate/readers/settings';
 import { loadEnvironment } from '../../model/environment';
 import { platformOf } from '../../profiles/agyn/platform';
-import { PAGES, snippets } from '../support/manual';
+import { commandsIn, PAGES, snippets, STEPS } from '../support/manual';
 import { folder, ROOT, underlay } from '../support/project';
 
 const BASE = { version: 1, name: 'dev', domain: 'agyn.dev', port: 2496, cluster: { kind: 'k3s', context: 'test' } };
@@ -50,6 +50,15 @@ test.each(snippets('console').filter(({ page }) => page === 'README.md'))(
     expect(stdout).toBe(output.join('\n'));
   },
 );
+
+test('shell commands are read from blocks and transcripts, and each kind has its place to run', () => {
+  expect(commandsIn('# why\na \\\n  --b   # what\n\nc "#d"\n')).toEqual(['a --b', 'c "#d"']);
+  expect(commandsIn('$ a\nits output\n$ b\n')).toEqual(['a', 'b']);
+  const commands = (kind) => STEPS[kind].map(({ command }) => command);
+  expect(commands('offline')).toEqual(expect.arrayContaining(['underlay init', 'underlay check']));
+  expect(commands('onCluster')).toEqual(expect.arrayContaining(['underlay apply', 'underlay sandbox down']));
+  expect(commands('excepted')).toEqual(expect.arrayContaining(['npm start', 'underlay charts pull']));
+});
 
 test('every link leads somewhere, and the README lists every page', () => {
   const links = PAGES.flatMap(({ page, text }) =>

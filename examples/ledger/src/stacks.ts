@@ -1,4 +1,5 @@
-import { TerraformStack } from 'cdktf';
+import { resolve } from 'node:path';
+import { LocalBackend, TerraformStack } from 'cdktf';
 import {
   ClusterProviders,
   HelmRelease,
@@ -18,11 +19,19 @@ import { deployment, serviceFor } from './workloads';
 
 const ISTIO_VERSION = '1.28.0';
 
-/** Istio and its ingress gateway. */
-export class EdgeStack extends TerraformStack {
-  constructor(scope: Construct, id: string, { context, mirror }: { context: string; mirror?: string }) {
+/** Each cluster has its own state, so that a trial in the sandbox cannot overwrite the record of a real one. */
+class ContextStack extends TerraformStack {
+  constructor(scope: Construct, id: string, context: string) {
     super(scope, id);
+    new LocalBackend(this, { path: resolve(`${encodeURIComponent(context)}.${id}.tfstate`) });
     new ClusterProviders(this, 'providers', { context });
+  }
+}
+
+/** Istio and its ingress gateway. */
+export class EdgeStack extends ContextStack {
+  constructor(scope: Construct, id: string, { context, mirror }: { context: string; mirror?: string }) {
+    super(scope, id, context);
     const { namespace } = INGRESS.service;
     let previous: Namespace | HelmRelease = new Namespace(this, 'namespace', { name: namespace });
     for (const [name, chart] of [
@@ -41,10 +50,9 @@ export class EdgeStack extends TerraformStack {
 }
 
 /** The ledger behind an SNI route, and a client that may reach the gateway and nothing else. */
-export class LedgerStack extends TerraformStack {
+export class LedgerStack extends ContextStack {
   constructor(scope: Construct, id: string, { context }: { context: string }) {
-    super(scope, id);
-    new ClusterProviders(this, 'providers', { context });
+    super(scope, id, context);
     const ingress = new ServiceLookup(this, 'ingress', { service: INGRESS.service, stack: 'edge' });
 
     const { name, namespace } = LEDGER.service;
