@@ -89,7 +89,10 @@ export class Run {
 
   /** After an `error` the program goes on with what else it can do, and the Job fails. */
   report(kind: ReportLine['kind'], message: string): void {
-    if (kind === 'note' && this.noted.size === this.noted.add(message).size) return;
+    if (kind === 'note') {
+      if (this.noted.has(message)) return;
+      this.noted.add(message);
+    }
     const line = { kind, text: this.withoutCredentials(message) };
     this.lines.push(line);
     this.surroundings.log(line);

@@ -62,7 +62,7 @@ const USER_DATA = {
 };
 
 /** An EC2NodeClass's `userData` that sets the profile's sysctls. Undefined where there is no profile, or no sysctl. */
-export function nodeUserData(hardening: Hardening | undefined, family: keyof typeof USER_DATA): string | undefined {
+export function nodeUserData(hardening: Hardening | undefined, family: 'al2023' | 'bottlerocket'): string | undefined {
   const rows = Object.entries(hardening ? sysctlsOf(hardening) : {});
   return rows.length > 0 ? `${USER_DATA[family](rows).join('\n')}\n` : undefined;
 }

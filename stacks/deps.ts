@@ -34,7 +34,7 @@ export class DepsStack extends KubernetesStack {
       dependsOn: ['cert-manager'],
       create: (step) => new Manifests(this, release.name, { ...step, ...release }),
     };
-    const dns = CLUSTER_KINDS[environment.cluster.kind].dns?.(this) ?? [];
+    const dns = CLUSTER_KINDS[environment.cluster.kind].dns(this);
     this.rollOut([certificates, ...dns, ...routeSteps(this)], sources);
   }
 }

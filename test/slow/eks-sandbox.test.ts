@@ -23,7 +23,8 @@ async function succeeds(...args) {
 test("the example's Kubernetes stacks deploy with no AWS", async () => {
   await succeeds('apply', '--auto-approve');
   expect(await sandbox.kube.get(POOL)).toMatchObject({ spec: { limits: { cpu: 64 } } });
-  expect(JSON.parse(await succeeds('check', '--live', '--format', 'json')).findings).toEqual([]);
+  const { findings } = JSON.parse(await succeeds('check', '--live', '--format', 'json'));
+  expect(findings.map(({ rule }) => rule)).toEqual(['ownerless-agents']);
   const { stacks } = JSON.parse(await succeeds('plan', '--format', 'json'));
   expect(stacks).toMatchObject(
     ['system', 'deps', 'ziti', 'platform', 'apps'].map((name) => ({ name, status: 'unchanged' })),

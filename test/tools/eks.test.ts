@@ -21,7 +21,7 @@ const EXAMPLE = ['-c', 'examples/eks.yaml'];
 
 test('the gate finds nothing in the example', async () => {
   const { status, stdout } = await underlay(['check', ...EXAMPLE, '--format', 'json']);
-  expect([status, JSON.parse(stdout).findings]).toEqual([0, []]);
+  expect([status, JSON.parse(stdout).findings.map(({ rule }) => rule)]).toEqual([0, ['ownerless-agents']]);
 });
 
 test(

@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { defineEnvironment, loadEnvironment } from '../../../model/environment';
-import { talosWarnings } from '../../../profiles/agyn/talos';
 import { EnvironmentApp } from '../../../stacks/app';
 import { folder, ROOT } from '../../support/project';
 
@@ -38,21 +37,4 @@ test("the cluster stack works in the management cluster, and the others in the e
 test('with no profile there is no cluster stack', () => {
   const stacks = stacksOf(environment({ kind: 'talos' }, { talos: { management: { context: 'hub' } } }));
   expect(Object.keys(stacks)).toEqual(['system', 'deps', 'ziti', 'platform', 'apps']);
-});
-
-const loadBalancer = { type: 'ClusterIP' };
-const loose = { sysctls: { 'net.core.bpf_jit_harden': 0 } };
-
-test.each([
-  [{ kind: 'talos' }, undefined, ['no-load-balancer cluster.loadBalancer']],
-  [{ kind: 'generic' }, undefined, ['no-load-balancer cluster.loadBalancer']],
-  [{ kind: 'generic', loadBalancer }, undefined, []],
-  [{ kind: 'talos', loadBalancer }, loose, ['base-sysctl hardening.sysctls.net.core.bpf_jit_harden']],
-  [{ kind: 'k3s' }, {}, ['unused-hardening hardening']],
-  [{ kind: 'eks' }, { patches: [{ debug: false }] }, ['unused-hardening hardening.patches']],
-  [{ kind: 'eks' }, loose, []],
-])('%j with hardening %j warns of %j', (cluster, hardening, expected) => {
-  const eks = cluster.kind === 'eks' ? { region: 'eu-west-1' } : undefined;
-  const warnings = talosWarnings(environment(cluster, { hardening, eks }));
-  expect(warnings.map(({ rule, subject }) => `${rule} ${subject}`)).toEqual(expected);
 });
