@@ -8,7 +8,7 @@ import { stringify } from 'yaml';
 import { KubeClient } from '../kube/client';
 import { messageOf, OperationError } from '../model/errors';
 import { SERVICE_CIDR } from './addresses';
-import { freePorts, kill, LOOPBACK, spawnTethered } from './processes';
+import { freePort, kill, LOOPBACK, spawnTethered } from './processes';
 import { ensureTools } from './tools';
 
 export const CONTEXT = 'underlay-sandbox';
@@ -84,7 +84,7 @@ async function start(folder: string, env: Record<string, string>): Promise<Contr
   };
 
   try {
-    const [port = 0] = await freePorts(1);
+    const port = await freePort();
     run('etcd', ETCD);
     run('kube-apiserver', { ...API_SERVER, 'secure-port': port });
     const server = `https://${LOOPBACK}:${port}`;

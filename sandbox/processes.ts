@@ -11,12 +11,12 @@ export async function listen(server: Server): Promise<number> {
   return numberAt(server.address(), 'port') ?? 0;
 }
 
-/** Ports that were free a moment ago. A program that cannot be handed a socket may still lose the race for one. */
-export async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer());
-  const ports = await Promise.all(servers.map(listen));
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
+/** A port that was free a moment ago. A program that cannot be handed a socket may still lose the race for it. */
+export async function freePort(): Promise<number> {
+  const server = createServer();
+  const port = await listen(server);
+  await once(server.close(), 'close');
+  return port;
 }
 
 /** The shell becomes the program, after forking a watcher that kills it once our end of its input closes. */

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { freePorts, kill, spawnTethered } from '../../sandbox/processes';
+import { freePort, kill, spawnTethered } from '../../sandbox/processes';
 import { ensureTools } from '../../sandbox/tools';
 import { run } from './project';
 import { eventually } from './sandbox';
@@ -79,7 +79,7 @@ function corrected(reply, created, { securityGroupId, endpoint }) {
  */
 export async function startMoto(tools = []) {
   const toolEnv = await ensureTools(['moto', 'aws', ...tools]);
-  const [port] = await freePorts(1);
+  const port = await freePort();
   const moto = `http://127.0.0.1:${port}`;
   startProgram('moto_server', ['-H', '127.0.0.1', '-p', String(port)], {
     ...toolEnv,

@@ -6,7 +6,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { TerraformStack, Testing } from 'cdktf';
 import { K3sDnsRewrites } from '../../constructs/network/cluster-dns';
-import { freePorts } from '../../sandbox/processes';
+import { freePort } from '../../sandbox/processes';
 import { ensureTools } from '../../sandbox/tools';
 import { configMap, deployment, service, traced } from '../support/gate';
 import { folder } from '../support/project';
@@ -134,7 +134,7 @@ beforeAll(async () => {
 
 /** Resolves once CoreDNS has printed its version, which it does when it serves, or has exited. */
 async function start(textFor) {
-  const [root, [port]] = [folder(FILES), await freePorts(1)];
+  const [root, port] = [folder(FILES), await freePort()];
   writeFileSync(join(root, 'Corefile'), textFor(port, root));
   const child = spawn('coredns', ['-conf', join(root, 'Corefile')], { env });
   let output = '';

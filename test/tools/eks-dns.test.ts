@@ -1,6 +1,6 @@
 import { Resolver } from 'node:dns/promises';
 import { join } from 'node:path';
-import { freePorts } from '../../sandbox/processes';
+import { freePort } from '../../sandbox/processes';
 import { serve, startMoto, startProgram } from '../support/moto';
 import { folder, underlay } from '../support/project';
 import { eventually, START_TIMEOUT_MS } from '../support/sandbox';
@@ -46,7 +46,7 @@ function apiServer({ url }, response) {
 
 /** CoreDNS with one zone, which stands for all that a recursive resolver would find. */
 async function resolverWith(origin, records) {
-  const [port] = await freePorts(1);
+  const port = await freePort();
   const zone = [`$ORIGIN ${origin}.`, '@ 60 IN SOA ns.invalid. admin.invalid. 1 60 60 60 60', ...records, ''].join(
     '\n',
   );
