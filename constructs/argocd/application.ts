@@ -1,6 +1,7 @@
 import type { Construct } from 'constructs';
 import { APPLICATION, ARGO_NAMESPACE, CASCADE_FINALIZER, IN_CLUSTER, sourceOf } from '../../model/application';
 import { type JsonObject, type Labels, merge } from '../../model/json';
+import { requireForm } from '../../model/names';
 import type { KubeObject } from '../../model/objects';
 import type { Chart } from '../../model/release';
 import { Manifests } from '../kubernetes/manifests';
@@ -57,6 +58,8 @@ function applicationObject(props: ApplicationProps): KubeObject {
 export class Application extends Manifests {
   constructor(scope: Construct, id: string, props: ApplicationProps) {
     const { dependsOn, wait, timeoutSeconds, argoNamespace = ARGO_NAMESPACE } = props;
+    requireForm('label', props.namespace, `${scope.node.path}/${id}: namespace`);
+    requireForm('repository', props.chart.repository, `${scope.node.path}/${id}: chart.repository`);
     const objects = [applicationObject(props)];
     super(scope, id, { name: `app-${props.name}`, namespace: argoNamespace, objects, dependsOn, wait, timeoutSeconds });
   }

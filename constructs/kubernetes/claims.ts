@@ -1,4 +1,7 @@
-/** A cluster-scoped name has one owner. With two, the last apply wins, and the first destroy takes it from both. */
+/**
+ * A cluster-scoped name has one owner, and so has a Helm release. With two, the last apply wins, and the first destroy
+ * takes it from both.
+ */
 import { HelmProvider } from '@cdktf/provider-helm/lib/provider';
 import { KubernetesProvider } from '@cdktf/provider-kubernetes/lib/provider';
 import { TerraformStack } from 'cdktf';
@@ -7,25 +10,26 @@ import { resolve } from 'node:path';
 import { InputError } from '../../model/errors';
 import { textAt, textsAt } from '../../model/json';
 import { CLUSTER_SCOPED, kindOf } from '../../model/kinds';
-import type { KubeObject } from '../../model/objects';
+import { groupOf, type KubeObject, type ObjectName, qualified } from '../../model/objects';
 
 type Provider = HelmProvider | KubernetesProvider;
 
-interface Claim {
-  readonly owner: Construct;
-  readonly objects: readonly KubeObject[];
+interface Claimed {
+  readonly objects?: readonly KubeObject[];
+  readonly release?: ObjectName;
+  /** Left out: the stack's default providers. */
   readonly provider?: Provider;
+}
+
+interface Claim extends Claimed {
+  readonly owner: Construct;
 }
 
 const claimsByApp = new WeakMap<Construct, Claim[]>();
 
 /** Synthesis reads no kubeconfig, so two contexts that lead to one server count as two clusters. */
-function clusterKey({ owner, provider }: Claim): string {
-  const candidates = provider
-    ? [provider]
-    : TerraformStack.of(owner)
-        .allProviders()
-        .filter(({ alias }) => !alias);
+function clusterKey(source: Provider | TerraformStack): string {
+  const candidates = TerraformStack.isStack(source) ? source.allProviders().filter(({ alias }) => !alias) : [source];
   const keys = candidates.flatMap((one) => {
     const config =
       one instanceof HelmProvider ? one.kubernetes : one instanceof KubernetesProvider ? inputsOf(one) : [];
@@ -42,42 +46,45 @@ function inputsOf({ host, configContext, configPath, configPaths }: KubernetesPr
 
 function collisions(claims: readonly Claim[]): string[] {
   const defined = claims
-    .flatMap(({ objects }) => objects)
+    .flatMap(({ objects = [] }) => objects)
     .filter((object) => object.kind === 'CustomResourceDefinition' && textAt(object, 'spec', 'scope') === 'Cluster')
     .map((crd) => `${textAt(crd, 'spec', 'names', 'kind')}.${textAt(crd, 'spec', 'group')}`);
   const clusterWide = new Set([...CLUSTER_SCOPED, ...defined]);
+  const clusters = new Map<Construct, string>();
   const owners = new Map<string, Construct>();
-  return claims.flatMap((claim) => {
-    const cluster = clusterKey(claim);
-    return claim.objects.flatMap((object) => {
-      const { kind, metadata } = object;
-      if (!clusterWide.has(kindOf(object))) return [];
-      const key = JSON.stringify([cluster, kindOf(object), metadata.name]);
+  return claims.flatMap(({ owner, objects = [], release, provider }) => {
+    // Finding a stack's providers walks its whole tree.
+    const source = provider ?? TerraformStack.of(owner);
+    const cluster = clusters.get(source) ?? clusterKey(source);
+    clusters.set(source, cluster);
+    const names = [
+      ...objects
+        .filter((object) => clusterWide.has(kindOf(object)))
+        .map((object) => [`${object.kind} ${object.metadata.name}`, groupOf(object)]),
+      ...(release ? [[`the Helm release ${qualified(release)}`]] : []),
+    ];
+    return names.flatMap(([name, group]) => {
+      const key = JSON.stringify([cluster, group, name]);
       const first = owners.get(key);
       if (!first) {
-        owners.set(key, claim.owner);
+        owners.set(key, owner);
         return [];
       }
-      const who = [first, claim.owner].map((owner) => `stack ${TerraformStack.of(owner).node.id} (${owner.node.path})`);
+      const who = [first, owner].map((each) => `stack ${TerraformStack.of(each).node.id} (${each.node.path})`);
       return (
-        `${kind} ${metadata.name} is claimed by both ${who.join(' and ')}, on the cluster ${cluster}; ` +
+        `${name} is claimed by both ${who.join(' and ')}, on the cluster ${cluster}; ` +
         'define it in one place, or give each its own name'
       );
     });
   });
 }
 
-/**
- * Records that `owner` creates these objects. Synthesis fails if anything else in the App creates a cluster-scoped one
- * of them on the same cluster.
- *
- * @param provider - Left out: the stack's default providers.
- */
-export function claimNames(owner: Construct, objects: readonly KubeObject[], provider?: Provider): void {
+/** Synthesis fails if anything else in the App creates this release, or a cluster-scoped one of these objects, there. */
+export function claimNames(owner: Construct, claimed: Claimed): void {
   const app = owner.node.root;
   const claims = claimsByApp.get(app) ?? [];
   claimsByApp.set(app, claims);
-  claims.push({ owner, objects, provider });
+  claims.push({ ...claimed, owner });
   if (claims.length > 1) return;
   // Judged at synthesis, when every stack has its providers. CDKTF validates stacks, and never the App itself.
   // The owner will not do, since a handover may take it out of the tree.

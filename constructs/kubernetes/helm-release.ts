@@ -6,6 +6,7 @@ import type { JsonObject } from '../../model/json';
 import { requireForm } from '../../model/names';
 import type { Chart } from '../../model/release';
 import { literal, yamlTemplate } from '../encode';
+import { claimNames } from './claims';
 import type { Ordered } from './readiness';
 
 /** CDKTF resolves the name of each of some forty attributes, set or not, in every release. */
@@ -28,6 +29,7 @@ export interface HelmProps extends Ordered {
 export function releaseConfig(owner: Construct, props: HelmProps, values: JsonObject): Omit<ReleaseConfig, 'chart'> {
   requireForm('releaseName', props.name, `${owner.node.path}: the release's name`);
   requireForm('label', props.namespace, `${owner.node.path}: namespace`);
+  claimNames(owner, { release: props, provider: props.provider });
   return {
     name: literal(props.name),
     namespace: literal(props.namespace),

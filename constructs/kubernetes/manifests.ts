@@ -45,7 +45,7 @@ export class Manifests extends Construct implements Awaitable {
       throw new InputError(`${this.node.path}: objects[${nameless}] needs an apiVersion, a kind and a metadata.name`);
     }
     this.objects = props.objects;
-    claimNames(this, props.objects, props.provider);
+    claimNames(this, { objects: props.objects, provider: props.provider });
     this.resource = new ReleaseResource(this, 'Default', {
       ...releaseConfig(this, props, { objects: props.objects }),
       chart: chartPath(this),

@@ -23,7 +23,7 @@ export class Namespace extends Construct implements ITerraformDependable {
       metadata: { name: literal(name), labels: labels && literalMap(labels) },
       dependsOn: [...dependsOn],
     });
-    claimNames(this, [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }]);
+    claimNames(this, { objects: [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name } }] });
     this.fqn = this.resource.fqn;
   }
 }

@@ -43,10 +43,6 @@ export interface HandoverOptions extends OperationOptions {
   readonly recover?: string;
 }
 
-/**
- * Gives the objects to Argo CD at exactly the source's commit. It writes nothing until every check has passed, and
- * nothing at all if that commit and these inputs are delivered already. After a failure, call it again.
- */
 export async function handOver(kube: KubeClient, options: HandoverOptions): Promise<HandoverResult> {
   const { source, namespace, objects, hooks, receipt, recover, releases = [], charts = [] } = options;
   const { revision } = source;
@@ -88,7 +84,6 @@ export interface RollbackOptions extends OperationOptions {
   readonly to?: 'previous' | 'terraform';
 }
 
-/** Goes back with the same UIDs. Where that is to Terraform, its next apply imports the releases. */
 export async function rollBack(kube: KubeClient, options: RollbackOptions): Promise<HandoverResult> {
   const store = await begin(kube, options);
   const { owner, previous } = store.record;

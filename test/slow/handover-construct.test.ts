@@ -5,7 +5,8 @@ import { Handover } from '../../constructs/argocd/handover';
 import { Manifests } from '../../constructs/kubernetes/manifests';
 import { ClusterProviders } from '../../constructs/kubernetes/providers';
 import { referenceTo } from '../../kube/client';
-import { handOver, rollBack } from '../../kube/handover';
+import { handOver as handOverWith } from '../../kube/handover';
+import { handOver, rollBack } from '../../kube/handover/by-context';
 import { ensureTools } from '../../sandbox/tools';
 import { repository, WatchedClient } from '../support/handover';
 import { startWorld } from '../support/handover-world';
@@ -55,14 +56,14 @@ test.each(['terraform', 'tofu'])('%s lets go, and takes back by import', async (
   const stopped = new WatchedClient(kube, async ({ body }) => {
     if (body?.kind === 'Application') throw new Error('stop');
   });
-  await expect(handOver(stopped, options)).rejects.toThrow('stop');
+  await expect(handOverWith(stopped, options)).rejects.toThrow('stop');
   for (const owner of ['terraform', 'argocd']) expect(await apply(owner)).toMatch(/has not finished.*\(exit 1\)/);
 
-  await handOver(kube, options);
+  await handOver(cluster, options);
   expect(await apply('argocd')).toMatch(/0 destroyed.*\(exit 0\)/);
   expect(await program('argocd', 'plan', '-detailed-exitcode')).toMatch('(exit 0)');
 
-  await rollBack(kube, options);
+  await rollBack(cluster, options);
   expect(await apply('terraform')).toMatch('Resources: 1 imported, 0 added');
   expect(await uids()).toEqual(before);
 

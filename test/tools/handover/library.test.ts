@@ -1,14 +1,15 @@
 import { gunzipSync } from 'node:zlib';
 import { referenceTo } from '../../../kube/client';
 import { handOver, rollBack } from '../../../kube/handover';
+import * as byContext from '../../../kube/handover/by-context';
 import { expireLease, leaseOf, WatchedClient } from '../../support/handover';
 import { startWorld } from '../../support/handover-world';
 import { eventually, START_TIMEOUT_MS } from '../../support/sandbox';
 
 jest.setTimeout(240_000);
 
-let kube, helm, scene;
-beforeAll(async () => ({ kube, helm, scene } = await startWorld()), START_TIMEOUT_MS);
+let kube, helm, scene, cluster;
+beforeAll(async () => ({ kube, helm, scene, cluster } = await startWorld()), START_TIMEOUT_MS);
 
 const secret = (name, namespace = 'argocd') => ({ apiVersion: 'v1', kind: 'Secret', namespace, name });
 const setSecret = ({ name, namespace }, stringData) =>
@@ -39,7 +40,11 @@ test('a first adoption keeps every UID, and leaves Helm nothing to uninstall', a
   expect(await handOver(dry, { ...first, dryRun: true })).toMatchObject({ action: 'adopt', dryRun: true });
   expect(dry.writes).toEqual([]);
 
-  await handOver(kube, first);
+  await byContext.handOver(cluster, first);
+  expect(await byContext.readOwnership(cluster, { name })).toEqual({
+    owner: 'argocd',
+    revision: first.source.revision,
+  });
   expect(await record()).toMatchObject({
     owner: 'argocd',
     revision: first.source.revision,

@@ -1,5 +1,14 @@
 import { TerraformVariable } from 'cdktf';
-import { ClusterProviders, GeneratedSecret, HelmRelease, Manifests, Namespace, Rollout, Routes } from '../../..';
+import {
+  Application,
+  ClusterProviders,
+  GeneratedSecret,
+  HelmRelease,
+  Manifests,
+  Namespace,
+  Rollout,
+  Routes,
+} from '../../..';
 import { agynService } from '../../../agyn';
 import { plainStack, synthesizeWith } from '../../support/stacks';
 
@@ -20,6 +29,8 @@ test.each([
   [HelmRelease, { ...place, chart, name: 'a'.repeat(54) }, 'expected up to 53'],
   [HelmRelease, { ...place, chart, namespace: '' }, 'own/x: namespace: found ""'],
   [HelmRelease, { ...place, chart, values: { replicas: Number('two') } }, 'a value is NaN'],
+  [Application, { ...place, chart, namespace: 'Shop' }, 'own/x: namespace: found "Shop"'],
+  [Application, { ...place, chart: { ...chart, repository: 'ghcr.io/shop' } }, 'expected a URL that starts with'],
   [Manifests, { ...place, objects: [{ apiVersion: 'v1', kind: 'Secret' }] }, 'own/x: objects[0] needs'],
   [Routes, { ...place, routes: [{ ...route, host: 'cart.shop.test:443' }] }, 'route cart: found "cart.shop.test:443"'],
   [Routes, { ...place, routes: [{ ...route, to: { ...place, port: 0 } }] }, 'route cart: found 0; expected a port'],

@@ -2,6 +2,7 @@ import { HelmProvider } from '@cdktf/provider-helm/lib/provider';
 import { App, TerraformStack } from 'cdktf';
 import fc from 'fast-check';
 import { Handover } from '../../../constructs/argocd/handover';
+import { HelmRelease } from '../../../constructs/kubernetes/helm-release';
 import { Manifests } from '../../../constructs/kubernetes/manifests';
 import { Namespace } from '../../../constructs/kubernetes/namespace';
 import { ClusterProviders } from '../../../constructs/kubernetes/providers';
@@ -82,7 +83,7 @@ test.each([
 describe('one cluster-scoped name in two stacks', () => {
   const shared = { context: 'shared', kubeconfig: '/k/config' };
   const manifests = (objects, provider) => (stack) =>
-    new Manifests(stack, 'own', { name: 'own', namespace: 'x', objects, provider });
+    new Manifests(stack, 'own', { name: stack.node.id, namespace: 'x', objects, provider });
   const named = (apiVersion, kind, more) => ({ apiVersion, kind, metadata: { name: 'ledger' }, ...more });
   const namespace = (stack) => new Namespace(stack, 'own', { name: 'ledger' });
 
@@ -110,6 +111,13 @@ describe('one cluster-scoped name in two stacks', () => {
     const usersOwn = (stack) =>
       new HelmProvider(stack, 'helm', { kubernetes: { configContext: 'shared', configPath: '/k/config' } });
     expect(synth(namespace, manifests([named('v1', 'Namespace')]), usersOwn)).toThrow('Namespace ledger is claimed');
+  });
+
+  test('fails for a Helm release, which the second would take over', () => {
+    const chart = { repository: 'https://charts.test', name: 'cart', version: '1.0.0' };
+    const release = (namespace) => (stack) => new HelmRelease(stack, 'own', { name: 'cart', namespace, chart });
+    expect(synth(release('a'), release('a'))).toThrow('the Helm release a/cart is claimed by both stack staging');
+    expect(synth(release('a'), release('b'))).not.toThrow();
   });
 
   test('fails even if the first of them is handed to Argo CD', () => {
