@@ -1,5 +1,5 @@
 /** The objects that change hands: reading them, telling them apart, comparing and editing them. */
-import { LineCounter, parseAllDocuments, type Scalar, visit } from 'yaml';
+import { isCollection, LineCounter, parseAllDocuments, type Scalar, visit } from 'yaml';
 import { InputError, messageOf } from '../../model/errors';
 import { at, canonical, isList, isObject, type Json, listAt, textAt } from '../../model/json';
 import { groupOf, isKubeObject, type KubeObject, qualified, titleOf } from '../../model/objects';
@@ -42,7 +42,13 @@ export function objectsIn({ path: file, text }: CommittedFile, uniqueKeys = true
     const [fault] = document.errors;
     if (fault) refuse(fault.pos[0], fault.message);
     const offset = document.contents?.range[0] ?? 0;
-    visit(document, { Scalar: keepText });
+    visit(document, {
+      Scalar: keepText,
+      Pair: (_, { key }) => {
+        if (isCollection(key))
+          refuse(key.range?.[0] ?? offset, 'a key is not text; is this a template? Render it first');
+      },
+    });
     let value: unknown;
     try {
       value = JSON.parse(JSON.stringify(document.toJS()));

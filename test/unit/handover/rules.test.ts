@@ -56,6 +56,7 @@ describe('committed files', () => {
     [`${HEAD}---\nreplicas: 2\n`, 'routes.yaml:5: not a Kubernetes object'],
     [`${HEAD}# +argocd:skip-file-rendering\n`, 'routes.yaml:4: Argo CD would skip this file'],
     [HEAD.replace('name', 'generateName'), 'it has no metadata.name'],
+    [`${HEAD}data: {{ .Values.data }}\n`, 'routes.yaml:4: a key is not text; is this a template?'],
     [`${HEAD}data: *nothing\n`, 'routes.yaml:1: Unresolved alias'],
   ])('are refused with the line: %j', (text, message) => expect(() => read(text)).toThrow(message));
 
