@@ -1,15 +1,12 @@
 import type { KubeClient } from '../../kube/client';
-import { connect } from '../../kube/kubeconfig';
 import type { Environment } from '../../model/environment';
 import type { JsonObject } from '../../model/json';
-import { Deployment, isOnCluster } from '../deploy/deployment';
-import { clusterUid, identitiesBeside, identitiesIn, refuseOtherIdentity } from '../deploy/identity';
+import { Deployment, isOnCluster, reach } from '../deploy/deployment';
+import { identitiesBeside, refuseOtherIdentity, storedIdentities } from '../deploy/identity';
 import { synthesizeInMemory } from '../synthesize';
 import { Stack } from '../terraform/stack';
 
-async function identitiesOf(stacks: readonly Stack[]): Promise<JsonObject[]> {
-  return (await Promise.all(stacks.filter(isOnCluster).map((stack) => stack.state()))).flatMap(identitiesIn);
-}
+const identitiesOf = (stacks: readonly Stack[]): Promise<JsonObject[]> => storedIdentities(stacks.filter(isOnCluster));
 
 /** Only state in a bucket takes Terraform, and the working folder's lock, to read. */
 async function recordedIdentities(environment: Environment): Promise<JsonObject[]> {
@@ -27,8 +24,7 @@ async function recordedIdentities(environment: Environment): Promise<JsonObject[
 
 /** The environment's cluster, unless the state says that it was applied to another. */
 export async function recordedCluster(environment: Environment): Promise<KubeClient> {
-  const kube = await connect(environment.cluster);
-  const uid = await clusterUid(kube);
+  const { kube, uid } = await reach(environment);
   const recorded = await recordedIdentities(environment);
   refuseOtherIdentity(environment, recorded, uid);
   if (recorded.length === 0 && environment.cluster.uid === undefined) {

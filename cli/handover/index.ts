@@ -51,7 +51,6 @@ function operationOptions(environment: Environment, reading: Reading, flags: Han
       ...routesRelease(stack),
       objects: routes.filter(({ origin }) => origin.stack === stack).map(({ object }) => object),
     })),
-    clusterUid: environment.cluster.uid,
     dryRun: flags.dryRun,
     timeoutSeconds: flags.timeout ?? environment.timeoutSeconds,
     report: (line) => console.error(line),
