@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import type { Environment } from '../model/environment';
 import { type JsonObject, objectAt } from '../model/json';
 import type { EnvironmentApp } from '../stacks/app';
-import { deferCdktfLibraries } from './deferred-modules';
+import { deferCdktfLibraries } from '../stacks/deferred-modules';
 
 export interface SynthesizedStack {
   readonly name: string;
