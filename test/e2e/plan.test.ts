@@ -19,7 +19,7 @@ jest.setTimeout(900_000);
 
 const application = (name) => ({ ...APPLICATION, namespace: 'argocd', name });
 const PASSWORD = { apiVersion: 'v1', kind: 'Secret', namespace: 'platform', name: 'identity-db' };
-const ROUTES = { apiVersion: 'networking.istio.io/v1', kind: 'VirtualService' };
+const ROUTES = { apiVersion: 'networking.istio.io/v1beta1', kind: 'VirtualService' };
 
 let kube, dev, other;
 beforeAll(async () => {
