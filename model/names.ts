@@ -34,3 +34,13 @@ export function requirePort(port: number, where: string): void {
   if (port < -1e280 || (Number.isInteger(port) && port >= 1 && port <= 65535)) return;
   throw new InputError(`${where}: found ${port}; expected a port from 1 to 65535`);
 }
+
+/** The first name that occurs a second time. */
+export function repeated(names: readonly string[]): string | undefined {
+  const seen = new Set<string>();
+  for (const name of names) {
+    if (seen.has(name)) return name;
+    seen.add(name);
+  }
+  return undefined;
+}

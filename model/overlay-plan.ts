@@ -3,6 +3,7 @@ import { hostAndPort, serviceAddress } from './endpoint';
 import { InputError } from './errors';
 import type { KeyReference } from './job';
 import type { JsonObject } from './json';
+import { repeated } from './names';
 import { type ObjectName, qualified } from './objects';
 import type { Overlay, ZitiControllerAccess, ZitiCredential, ZitiPasswordPolicy, ZitiRoles } from './overlay';
 import { type Collection, ENTITY_NOUNS } from './ziti-api';
@@ -46,11 +47,6 @@ export function adminVariables(access: ZitiControllerAccess): Record<string, Key
     ZITI_USERNAME: { secret: access.adminSecret, key: 'admin-user' },
     ZITI_PASSWORD: { secret: access.adminSecret, key: 'admin-password' },
   };
-}
-
-function repeated(names: readonly string[]): string | undefined {
-  const seen = new Set<string>();
-  return names.find((name) => seen.size === seen.add(name).size);
 }
 
 function refuseRepeats(what: string, names: readonly string[]): void {

@@ -1,5 +1,6 @@
 import type { Environment } from '../../model/environment';
 import { InputError } from '../../model/errors';
+import { repeated } from '../../model/names';
 import type { Gateway, Route } from '../../model/route';
 import type { AdvertisedEndpoint } from '../../model/ziti';
 import type { Component } from './component';
@@ -52,11 +53,8 @@ function refuseTwins(routes: readonly PlatformRoute[]): void {
     ['name', 'give the one that you added a "name" of its own'],
     ['host', 'give the one that you added another subdomain'],
   ] as const) {
-    const seen = new Set<string>();
-    for (const route of routes) {
-      if (seen.has(route[key])) throw new InputError(`two routes have the ${key} ${route[key]}; ${cure}`);
-      seen.add(route[key]);
-    }
+    const twin = repeated(routes.map((route) => route[key]));
+    if (twin !== undefined) throw new InputError(`two routes have the ${key} ${twin}; ${cure}`);
   }
 }
 
