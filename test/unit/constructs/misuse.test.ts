@@ -35,6 +35,8 @@ test.each([
   [Routes, { ...place, routes: [{ ...route, host: 'cart.shop.test:443' }] }, 'route cart: found "cart.shop.test:443"'],
   [Routes, { ...place, routes: [{ ...route, to: { ...place, port: 0 } }] }, 'route cart: found 0; expected a port'],
   [Routes, { ...place, gateways: [{ ...gateway, listeners: [{ port: 70000, hosts: ['*'] }] }] }, 'found 70000'],
+  [Routes, { ...place, routes: [{ ...route, name: 'My_Cart' }] }, 'own/x: the name of a route: found "My_Cart"'],
+  [GeneratedSecret, { ...place, namespace: 'Shop', data: () => ({}) }, 'own/x: namespace: found "Shop"'],
   [Rollout, { steps: [step, { ...step }] }, 'own/x: two steps are called "first"'],
 ])('what the cluster would refuse is refused at once: %#', (Construct, props, message) => {
   expect(() => new Construct(plainStack(), 'x', props)).toThrow(refusal(message));
