@@ -2,6 +2,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasStatus, type KubeClient, referenceTo } from '../../kube/client';
+import { helmRecords } from '../../kube/helm-records';
 import { identityFile } from '../../model/cluster-identity';
 import { OperationError } from '../../model/errors';
 import type { KubeObject } from '../../model/objects';
@@ -11,7 +12,7 @@ import { type Deployment, isOnCluster, reach } from './deployment';
 import { FinalizerWatch } from './finalizers';
 import { findHoldings, type Loss, lossesIn } from './guards';
 import { identitiesAtHand, storedIdentities } from './identity';
-import { helmRecords, helmReleaseOf, mapGently } from './objects';
+import { helmReleaseOf, mapGently } from './objects';
 import type { ApprovalOptions } from './options';
 import { closeJournal, storeUnsavedState } from './recovery';
 import { confirm, type Report, runTask, runTasks, say } from './terminal';

@@ -1,5 +1,4 @@
 /** Small questions about the objects in a plan. */
-import type { KubeClient } from '../../kube/client';
 import { textAt } from '../../model/json';
 import { groupOf, type KubeObject, type ObjectName, titleOf } from '../../model/objects';
 import type { Change } from '../terraform/changes';
@@ -14,11 +13,6 @@ export function counterpart(object: KubeObject, others: readonly KubeObject[] = 
 export function helmReleaseOf({ type, before, after }: Change): ObjectName | undefined {
   const [name, namespace] = ['name', 'namespace'].map((key) => textAt((before ?? after)?.attributes, key));
   return type === 'helm_release' && name && namespace ? { name, namespace } : undefined;
-}
-
-/** The Secrets in which Helm records revisions. */
-export function helmRecords(kube: KubeClient, selector: string, namespace?: string): Promise<KubeObject[]> {
-  return kube.list({ apiVersion: 'v1', kind: 'Secret', namespace }, { labelSelector: `owner=helm,${selector}` });
 }
 
 const AT_ONCE = 8;

@@ -1,14 +1,14 @@
 /** Picking up after an apply that was cut short, so that running it again converges. */
-import { gunzipSync, gzipSync } from 'node:zlib';
 import { type KubeClient, type Reference, referenceTo } from '../../kube/client';
+import { helmRecords, pack, unpack } from '../../kube/helm-records';
 import { IDENTITY_NAMESPACE } from '../../model/cluster-identity';
 import { InputError } from '../../model/errors';
 import { shortHash } from '../../model/hash';
-import { type JsonObject, merge, numberAt, objectAt, objectsAt, textAt } from '../../model/json';
+import { type JsonObject, merge, numberAt, objectsAt, textAt } from '../../model/json';
 import { type KubeObject, qualified, titleOf } from '../../model/objects';
 import type { Change } from '../terraform/changes';
 import type { Stack } from '../terraform/stack';
-import { helmRecords, helmReleaseOf, mapGently } from './objects';
+import { helmReleaseOf, mapGently } from './objects';
 import type { Report } from './terminal';
 
 export async function storeUnsavedState(stack: Stack, report: Report): Promise<void> {
@@ -38,13 +38,10 @@ export function revisionsOf(changes: readonly Change[], revisions: readonly Kube
 export async function failRevision(kube: KubeClient, revision: KubeObject, report: Report): Promise<void> {
   const now = await kube.get(referenceTo(revision));
   if (now?.metadata.resourceVersion !== revision.metadata.resourceVersion) return;
-  // Helm gzips and encodes the release, and the Secret encodes that again.
-  const packed = Buffer.from(atob(textAt(revision, 'data', 'release') ?? ''), 'base64');
   const info = { status: 'failed', description: 'The run that began it was killed' };
-  const release = merge(objectAt(JSON.parse(gunzipSync(packed).toString())), { info });
   await kube.patch(referenceTo(revision), {
     metadata: { resourceVersion: revision.metadata.resourceVersion, labels: { status: info.status } },
-    data: { release: btoa(gzipSync(JSON.stringify(release)).toString('base64')) },
+    data: { release: pack(merge(unpack(revision), { info })) },
   });
   report(`marked the unfinished Helm revision ${revision.metadata.name} as failed`);
 }

@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { referenceTo } from '../../kube/client';
+import { helmRecords } from '../../kube/helm-records';
 import type { Environment } from '../../model/environment';
 import { InputError } from '../../model/errors';
 import { hashOf } from '../../model/hash';
@@ -15,7 +16,7 @@ import { STACKS } from '../../profiles/agyn/names';
 import type { Stack } from '../terraform/stack';
 import type { Deployment } from './deployment';
 import { lookUp } from './lookups';
-import { helmRecords, helmReleaseOf, mapGently } from './objects';
+import { helmReleaseOf, mapGently } from './objects';
 import type { StackPlan } from './planner';
 
 const FORMAT_VERSION = 1;

@@ -3,13 +3,13 @@ import { at, isList, isObject, type Json, type JsonObject, merge, objectsAt, tex
 import { isKubeObject } from '../../model/objects';
 import type { Chart } from '../../model/release';
 import { placeholder } from '../../model/symbols';
+import { typedAsHelm, withSetting } from '../../model/values';
 import type { Origin } from '../input';
 import { parseDocuments } from './documents';
 import { normalized } from './manifests';
 import type { Reading } from './reading';
 import { inNamespace } from './scope';
 import { isTypedResource, typedObject } from './typed-resources';
-import { typedAsHelm, withSetting } from './values';
 
 export function isClusterResource(type: string): boolean {
   return ['helm_release', 'kubectl_manifest', 'kubernetes_manifest'].includes(type) || isTypedResource(type);

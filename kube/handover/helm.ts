@@ -2,7 +2,6 @@
  * Helm's side. A release is the Secrets that hold its history. While they are set aside, neither `helm uninstall` nor
  * a stale Terraform state or plan can touch its objects; once they are back, Terraform can import it.
  */
-import { gunzipSync, gzipSync } from 'node:zlib';
 import { OperationError } from '../../model/errors';
 import { HANDOVER_LABEL, type HandoverPlace, markerName, recordName } from '../../model/handover';
 import {
@@ -18,6 +17,7 @@ import {
 } from '../../model/json';
 import { isKubeObject, type KubeObject, type ObjectName, qualified } from '../../model/objects';
 import { type KubeClient, type Reference, referenceTo } from '../client';
+import { helmRecords, pack, unpack } from '../helm-records';
 import { ARGO_MANAGER, TRACKING } from './argocd';
 import { edit, keyOfObject, objectsIn, placed, put } from './objects';
 import { SECRET } from './source';
@@ -33,17 +33,9 @@ export function helmOwnerOf({ metadata: { annotations = {} } }: KubeObject): str
 
 /** Oldest first. */
 async function historyOf(kube: KubeClient, { namespace, name }: ObjectName): Promise<KubeObject[]> {
-  const secrets = await kube.list({ ...SECRET, namespace }, { labelSelector: `owner=helm,name=${name}` });
+  const secrets = await helmRecords(kube, `name=${name}`, namespace);
   return secrets.sort((a, b) => Number(a.metadata.labels?.version) - Number(b.metadata.labels?.version));
 }
-
-/** Helm stores gzipped JSON in base64, which the Secret encodes once more. */
-function unpack(secret: KubeObject): JsonObject {
-  const packed = Buffer.from(atob(textAt(secret, 'data', 'release') ?? ''), 'base64');
-  return objectAt(JSON.parse(gunzipSync(packed).toString()));
-}
-
-const pack = (release: JsonObject): string => btoa(gzipSync(JSON.stringify(release)).toString('base64'));
 
 async function manifestOf(kube: KubeClient, release: JsonObject, name: ObjectName): Promise<KubeObject[]> {
   const found = objectsIn({ path: `Helm release ${qualified(name)}`, text: textAt(release, 'manifest') ?? '' }, false);

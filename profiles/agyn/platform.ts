@@ -2,11 +2,11 @@
 import type { DnsRewrite } from '../../model/dns';
 import type { Environment } from '../../model/environment';
 import type { Flow } from '../../model/flow';
-import { type Json, type JsonObject, objectAt } from '../../model/json';
+import type { JsonObject } from '../../model/json';
 import { mirrored } from '../../model/release';
 import type { SecretSpec } from '../../model/secret';
 import { suggestion } from '../../model/text';
-import { overlayValues } from '../../model/values';
+import { overlayValues, withSetting } from '../../model/values';
 import { CATALOGUE } from './catalogue';
 import type { Component, Lookups, ValuesContext } from './component';
 import { onEks } from './eks';
@@ -60,17 +60,13 @@ function secretsOf(
   return [...byName.values()];
 }
 
-function storageValues({ storageClassKey }: Component, { cluster: { storageClass } }: Environment): JsonObject {
-  if (!storageClassKey || !storageClass) return {};
-  return objectAt(storageClassKey.split('.').reduceRight<Json>((value, key) => ({ [key]: value }), storageClass));
-}
-
 function releaseOf(
   component: Component,
   shared: Omit<ValuesContext, 'version' | 'databaseUrl' | 'lookups'>,
 ): PlatformRelease {
   const { environment, secret } = shared;
   const { version = component.chart.version, values: theirs } = environment.releases[component.name] ?? {};
+  const [{ storageClassKey }, { storageClass }] = [component, environment.cluster];
   const database = databaseFor(component);
   const databaseUrl = { name: secret(database?.secret ?? ''), key: database?.urlKey ?? '' };
   return {
@@ -78,7 +74,10 @@ function releaseOf(
     chart: mirrored({ ...component.chart, version }, environment.charts.mirror),
     values: (lookups) => {
       const ours = component.values?.({ ...shared, version, databaseUrl, lookups }) ?? {};
-      return overlayValues(overlayValues(ours, storageValues(component, environment)), theirs);
+      return overlayValues(
+        storageClassKey && storageClass ? withSetting(ours, storageClassKey, storageClass) : ours,
+        theirs,
+      );
     },
   };
 }

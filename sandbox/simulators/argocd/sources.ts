@@ -8,9 +8,10 @@ import { releaseOf } from '../../../model/application';
 import { chartCache, pulledChart } from '../../../model/chart-cache';
 import { type ChartContract, contractFor } from '../../../model/contract';
 import { OperationError } from '../../../model/errors';
-import { at, type Json, type JsonObject, listAt, merge, objectAt, objectsAt, textAt } from '../../../model/json';
+import { at, type JsonObject, listAt, merge, objectAt, objectsAt, textAt } from '../../../model/json';
 import { isKubeObject, type KubeObject } from '../../../model/objects';
 import { chartId, type Release } from '../../../model/release';
+import { withSetting } from '../../../model/values';
 import { ensureTools } from '../../tools';
 import { matchesGlob } from './project';
 
@@ -39,14 +40,11 @@ export async function render(application: KubeObject, source: JsonObject, render
   if (unread) throw new OperationError(`the sandbox does not read helm.${unread}; use helm.valuesObject`);
   const text = at(source, 'helm', 'valuesObject') ? '' : (textAt(source, 'helm', 'values') ?? '');
   const written = objectAt(parse(text, { version: '1.1' }));
-  const values = [written, release.values, ...parameters.map(({ name }) => nullAt(String(name)))].reduce(merge);
+  const values = parameters.reduce(
+    (set, { name }) => withSetting(set, String(name), null),
+    merge(written, release.values),
+  );
   return { revision: release.chart.version, objects: await fromChart({ ...release, values }, renderer) };
-}
-
-/** What `--set name=null` gives. */
-function nullAt(name: string): JsonObject {
-  const keys = (name.match(/(\\.|[^.])+/g) ?? []).map((key) => key.replace(/\\(.)/g, '$1'));
-  return objectAt(keys.reduceRight((inner: Json, key) => ({ [key]: inner }), null));
 }
 
 async function fromChart(release: Release, { contracts, kubeVersion }: Renderer): Promise<KubeObject[]> {
