@@ -44,15 +44,13 @@ export const command = new Command('reconcile')
     // A reissue on the wrong cluster would revoke its credentials.
     const kube = dryRun
       ? await connect(environment.cluster)
-      : await (await import('../handover/cluster.js')).recordedCluster(environment);
-    const jobs: Reconciled[] = [];
-    await interruptibly(async (signal) => {
-      const options = { dryRun, prune, reissue, timeoutSeconds: timeout, signal, progress: console.error };
-      for await (const result of reconcile(kube, options)) {
-        jobs.push(result);
-        if (format === 'text') console.log(asText(result, dryRun));
-      }
-    });
+      : await (await import('../deploy/recorded-cluster.js')).recordedCluster(environment);
+    const ended = (result: Reconciled): void => {
+      if (format === 'text') console.log(asText(result, dryRun));
+    };
+    const jobs = await interruptibly((signal) =>
+      reconcile(kube, { dryRun, prune, reissue, timeoutSeconds: timeout, signal, progress: console.error, ended }),
+    );
     if (format === 'json') console.log(JSON.stringify({ dryRun: dryRun ?? false, jobs }, null, 2));
     if (jobs.some(({ lines }) => lines.some(isFailure))) process.exitCode = 1;
   });

@@ -1,5 +1,6 @@
 /** Runs the deployed Jobs again. It needs no synthesis: each Job in the cluster is the pattern for its own rerun. */
 import type { KubeClient } from '../../kube/client';
+import { withLease } from '../../kube/lease';
 import { rerunJob, templateOf, waitFor } from '../../kube/wait';
 import { InputError, OperationError } from '../../model/errors';
 import { hasCondition } from '../../model/health';
@@ -23,6 +24,8 @@ export interface ReconcileOptions extends JobRequest {
   readonly timeoutSeconds: number;
   readonly signal: AbortSignal;
   readonly progress: (line: string) => void;
+  /** Told of each Job as it ends. */
+  readonly ended: (result: Reconciled) => void;
 }
 
 export interface Reconciled extends JobReport {
@@ -30,12 +33,14 @@ export interface Reconciled extends JobReport {
   readonly job: string;
 }
 
+const LEASE = 'underlay-reconcile';
+
 const baseName = (job: KubeObject): string => job.metadata.labels?.[JOB_LABEL] ?? job.metadata.name;
 const stageOf = (job: KubeObject): number => Number(job.metadata.annotations?.[STAGE_ANNOTATION] ?? 0);
 const reissuesOf = (job: KubeObject): string[] =>
   textsAt(JSON.parse(job.metadata.annotations?.[REISSUES_ANNOTATION] ?? '[]'));
 
-/** Two runs at once could each look, find nothing, and create. */
+/** A deploy takes no Lease, and the Job of a command that was killed outlives that command's. */
 async function refuseWhileRunning(kube: KubeClient, deployed: readonly KubeObject[]): Promise<void> {
   const accounts = new Set(deployed.map(baseName));
   const reruns = (await kube.list(JOB, { labelSelector: TEMPORARY_LABEL })).filter((job) =>
@@ -59,34 +64,50 @@ function templateWith(job: KubeObject, variables: Readonly<Record<string, string
   return { ...template, spec: { ...objectAt(template, 'spec'), containers } };
 }
 
-/** Yields each Job's report as it ends. A failure does not stop the later Jobs, which may not depend on it. */
-export async function* reconcile(kube: KubeClient, options: ReconcileOptions): AsyncGenerator<Reconciled> {
+async function rerun(kube: KubeClient, job: KubeObject, options: ReconcileOptions): Promise<Reconciled> {
   const { dryRun, prune, reissue = [], timeoutSeconds, signal } = options;
+  const { namespace } = job.metadata;
+  const title = qualified({ namespace, name: baseName(job) });
+  options.progress(`running ${title}`);
+  const request: JobRequest = { dryRun, prune, reissue: reissue.filter((name) => reissuesOf(job).includes(name)) };
+  const template = templateWith(job, {
+    [REQUEST_VARIABLE]: JSON.stringify(request),
+    [TIMEOUT_VARIABLE]: String(timeoutSeconds),
+  });
+  const name = uniqueName(`${baseName(job)}-run`);
+  const report = await runTemporaryJob(kube, { name, namespace, template, seconds: timeoutSeconds, signal });
+  const result = { job: title, ...report };
+  options.ended(result);
+
+  // Otherwise `verify` would go on reporting a failure that is mended.
+  if (!dryRun && hasCondition(job, 'Failed') && !report.lines.some(isFailure)) {
+    await rerunJob(kube, job);
+    await waitFor(kube, [{ ...JOB, namespace, name: job.metadata.name }], { timeoutSeconds: timeoutSeconds + 60 });
+  }
+  return result;
+}
+
+/** A failure does not stop the later Jobs, which may not depend on it. */
+export async function reconcile(kube: KubeClient, options: ReconcileOptions): Promise<Reconciled[]> {
   const jobs = (await kube.list(JOB, { labelSelector: JOB_LABEL })).sort((a, b) => stageOf(a) - stageOf(b));
-  if (jobs.length === 0) throw new OperationError('the cluster has none of our Jobs; run "underlay apply" first');
+  const [first] = jobs;
+  if (!first) throw new OperationError('the cluster has none of our Jobs; run "underlay apply" first');
   const known = jobs.flatMap(reissuesOf);
-  for (const name of reissue) {
+  for (const name of options.reissue ?? []) {
     if (!known.includes(name)) throw new InputError(`--reissue: no Job issues "${name}"; ${suggestion(name, known)}`);
   }
-  if (!dryRun) await refuseWhileRunning(kube, jobs);
-
-  for (const job of jobs) {
-    const { namespace } = job.metadata;
-    const title = qualified({ namespace, name: baseName(job) });
-    options.progress(`running ${title}`);
-    const request: JobRequest = { dryRun, prune, reissue: reissue.filter((name) => reissuesOf(job).includes(name)) };
-    const template = templateWith(job, {
-      [REQUEST_VARIABLE]: JSON.stringify(request),
-      [TIMEOUT_VARIABLE]: String(timeoutSeconds),
-    });
-    const name = uniqueName(`${baseName(job)}-run`);
-    const report = await runTemporaryJob(kube, { name, namespace, template, seconds: timeoutSeconds, signal });
-    yield { job: title, ...report };
-
-    // Otherwise `verify` would go on reporting a failure that is mended.
-    if (!dryRun && hasCondition(job, 'Failed') && !report.lines.some(isFailure)) {
-      await rerunJob(kube, job);
-      await waitFor(kube, [{ ...JOB, namespace, name: job.metadata.name }], { timeoutSeconds: timeoutSeconds + 60 });
+  const inTurn = async (confirm?: () => Promise<void>): Promise<Reconciled[]> => {
+    const results: Reconciled[] = [];
+    for (const job of jobs) {
+      await confirm?.();
+      results.push(await rerun(kube, job, options));
     }
-  }
+    return results;
+  };
+  if (options.dryRun) return inTurn();
+  // Two runs at once could each look, find nothing, and create.
+  return withLease(kube, { namespace: first.metadata.namespace ?? 'default', name: LEASE }, async (confirm) => {
+    await refuseWhileRunning(kube, jobs);
+    return inTurn(confirm);
+  });
 }

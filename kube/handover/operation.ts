@@ -4,9 +4,9 @@ import { type HandoverPlace, recordName } from '../../model/handover';
 import { textAt } from '../../model/json';
 import type { KubeObject, ObjectName } from '../../model/objects';
 import type { KubeClient } from '../client';
+import { requireFree, withLease } from '../lease';
 import type { WaitOptions } from '../wait';
 import { wayOn } from './fence';
-import { requireFree, withLease } from './lease';
 import { type Identity, type Owner, RecordStore } from './record';
 
 export interface PassedRelease extends ObjectName {

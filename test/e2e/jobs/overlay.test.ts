@@ -7,6 +7,7 @@ import { ClusterJob } from '../../../constructs/kubernetes/job';
 import { ClusterProviders } from '../../../constructs/kubernetes/providers';
 import { clusterSecrets } from '../../../jobs/secrets';
 import { KubeClient } from '../../../kube/client';
+import { withLease } from '../../../kube/lease';
 import { loadEnvironment } from '../../../model/environment';
 import { JOB, TEMPORARY_LABEL } from '../../../model/job';
 import { folder, run, underlay } from '../../support/project';
@@ -99,6 +100,17 @@ test('reconcile reports drift, refuses an unknown name, and reissues on request'
     text: 'revoke the certificate of edge router edge-router-1',
   });
   expect(await kube.get(secret)).toBeDefined();
+});
+
+test('while one reconcile holds the Lease, another may only make a dry run', async () => {
+  await withLease(kube, { namespace: 'ziti', name: 'underlay-reconcile' }, async () => {
+    expect(await cli('reconcile')).toEqual({
+      status: 1,
+      stdout: '',
+      stderr: expect.stringMatching(/^error: the Lease ziti\/underlay-reconcile is held by /m),
+    });
+    expect(await cli('reconcile', '--dry-run')).toMatchObject({ status: 0 });
+  });
 });
 
 test('verify does not wait for stacks that were never deployed, and sees that the router is out', async () => {

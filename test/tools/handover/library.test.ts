@@ -280,7 +280,7 @@ describe('of two handovers that race', () => {
     const clients = runs.map(() => new WatchedClient(kube, () => (++arrived === 2 ? release() : both)));
     const outcomes = await Promise.allSettled(runs.map((options, index) => handOver(clients[index], options)));
     const loser = outcomes.findIndex(({ status }) => status === 'rejected');
-    expect(outcomes[loser].reason.message).toMatch('another handover has taken the Lease');
+    expect(outcomes[loser].reason.message).toMatch('another run has taken the Lease');
     expect(clients[loser].writes).toEqual(['POST /apis/coordination.k8s.io/v1/namespaces/argocd/leases']);
     expect(await record()).toMatchObject({ owner: 'argocd', revision: runs[1 - loser].source.revision });
   });

@@ -1,10 +1,11 @@
+/** The identity guard, for commands that write to the cluster without Terraform. */
 import type { KubeClient } from '../../kube/client';
 import type { Environment } from '../../model/environment';
 import type { JsonObject } from '../../model/json';
-import { Deployment, isOnCluster, reach } from '../deploy/deployment';
-import { identitiesBeside, refuseOtherIdentity, storedIdentities } from '../deploy/identity';
 import { synthesizeInMemory } from '../synthesize';
 import { Stack } from '../terraform/stack';
+import { Deployment, isOnCluster, reach } from './deployment';
+import { identitiesBeside, refuseOtherIdentity, storedIdentities } from './identity';
 
 const identitiesOf = (stacks: readonly Stack[]): Promise<JsonObject[]> => storedIdentities(stacks.filter(isOnCluster));
 

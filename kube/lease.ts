@@ -1,10 +1,10 @@
 /** One operation at a time. A holder that dies blocks the next for one duration at most. */
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { OperationError } from '../../model/errors';
-import { type JsonObject, numberAt, objectAt, textAt } from '../../model/json';
-import { type KubeObject, type ObjectName, qualified } from '../../model/objects';
-import { hasStatus, type KubeClient } from '../client';
+import { OperationError } from '../model/errors';
+import { type JsonObject, numberAt, objectAt, textAt } from '../model/json';
+import { type KubeObject, type ObjectName, qualified } from '../model/objects';
+import { hasStatus, type KubeClient } from './client';
 
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
 const DURATION_SECONDS = 20;
@@ -31,7 +31,7 @@ export async function withLease<T>(
   work: (confirm: () => Promise<void>) => Promise<T>,
 ): Promise<T> {
   const holderIdentity = `${hostname()}-${process.pid}-${randomUUID().slice(0, 8)}`;
-  const taken = new OperationError(`another handover has taken the Lease ${qualified(name)}; let it finish`);
+  const taken = new OperationError(`another run has taken the Lease ${qualified(name)}; let it finish`);
   const conflictIsTaken = (error: unknown): never => {
     throw hasStatus(error, 409) ? taken : error;
   };
