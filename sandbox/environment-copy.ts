@@ -50,7 +50,8 @@ export function writeEnvironmentCopy({ original, folder, copy }: SandboxPaths, m
   );
 }
 
-export function sandboxVariables({ folder, copy, output }: SandboxPaths, mirror: string): Record<string, string> {
+/** They depend on the folder alone, so they can be given for a sandbox that did not start. */
+export function sandboxVariables({ folder, copy, output }: SandboxPaths): Record<string, string> {
   const kubeconfig = kubeconfigIn(folder);
   return {
     UNDERLAY_CONFIG: copy,
@@ -59,7 +60,6 @@ export function sandboxVariables({ folder, copy, output }: SandboxPaths, mirror:
     // For apps of the user's own, whose providers name no cluster. The singular would conflict with `config_paths`.
     KUBE_CONFIG_PATHS: kubeconfig,
     KUBE_CTX: CONTEXT,
-    UNDERLAY_SANDBOX_MIRROR: mirror,
     KUBECACHEDIR: join(folder, 'cache', 'kubectl'),
     HELM_REPOSITORY_CACHE: join(folder, 'cache', 'helm'),
     HELM_REPOSITORY_CONFIG: join(folder, 'cache', 'repositories.yaml'),

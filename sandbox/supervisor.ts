@@ -75,7 +75,7 @@ export async function supervise(file: string, profile: Profile): Promise<void> {
       return stop({ keepFolder: true });
     });
     await simulate(plane, paths, profile);
-    writeRecord(paths, { ...record, env: sandboxVariables(paths, charts) });
+    writeRecord(paths, { ...record, env: { ...sandboxVariables(paths), UNDERLAY_SANDBOX_MIRROR: charts } });
     tell({ ready: true }, () => undefined);
   } catch (error) {
     tell({ error: messageOf(error) }, stopNow);

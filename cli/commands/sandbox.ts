@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { Command } from 'commander';
+import { OperationError } from '../../model/errors';
 import { down, status, up } from '../../sandbox';
+import { sandboxVariables } from '../../sandbox/environment-copy';
 import { sandboxPaths } from '../../sandbox/folder';
 import { type ConfigOptions, configOption, formatOption } from '../options';
 import { shellWord } from '../shell';
@@ -44,6 +46,18 @@ async function bringUp(options: Options): Promise<void> {
   }
 }
 
+/** `eval` of nothing succeeds, and the commands after it would go to the user's own cluster. */
+async function upOrNowhere(options: Options): Promise<void> {
+  try {
+    await bringUp(options);
+  } catch (error) {
+    if (error instanceof OperationError && options.format === 'text' && !process.stdout.isTTY) {
+      console.log(`${exportLines(sandboxVariables(sandboxPaths(fileOf(options))))}\nfalse`);
+    }
+    throw error;
+  }
+}
+
 /** In the wrong folder, "down" would be true and yet mislead. */
 function warnOfMissingFile(file: string): void {
   const { original } = sandboxPaths(file);
@@ -82,7 +96,7 @@ function subcommand(name: string, description: string): Command {
 
 export const command = new Command('sandbox')
   .description('run a local cluster that needs no Docker and no cloud')
-  .addCommand(subcommand('up', 'start an empty cluster, and print the variables that lead to it').action(bringUp))
+  .addCommand(subcommand('up', 'start an empty cluster, and print the variables that lead to it').action(upOrNowhere))
   .addCommand(subcommand('down', 'stop the cluster, and remove its state and working folder').action(takeDown))
   .addCommand(subcommand('status', 'say whether it is up; exits with 1 if not').action(showStatus))
   .addCommand(

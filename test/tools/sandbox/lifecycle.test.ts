@@ -169,6 +169,17 @@ test('a failed start names the program, quotes it, and leaves nothing', async ()
   expect(readdirSync(cwd)).toEqual(['underlay.yaml']);
 });
 
+test('after a failed start, the eval fails and the next command does not reach the real cluster', async () => {
+  const cwd = project();
+  const script = `eval "$("$@" sandbox up)"; echo "eval: $?"; "$@" apply --auto-approve; echo "apply: $?"`;
+  const args = ['-c', script, 'sh', process.execPath, join(ROOT, 'dist/cli/main.js')];
+  expect(await run('/bin/sh', args, { cwd, env: { PATH: folder(), XDG_CACHE_HOME: folder() } })).toMatchObject({
+    stdout: 'eval: 1\napply: 2\n',
+    stderr: expect.stringMatching(/^error: these are not on PATH[^]*or start its sandbox again\n$/),
+  });
+  expect(readdirSync(cwd)).toEqual(['underlay.yaml']);
+});
+
 test('a faulty environment file starts nothing', async () => {
   const cwd = project();
   writeFileSync(join(cwd, 'underlay.yaml'), SETTINGS.replace('generic', 'generc'));
