@@ -9,11 +9,12 @@ import type { Deployment } from './deployment';
 import { execute, type GuardOptions, refuseLosses } from './execute';
 import type { ApprovalOptions } from './options';
 import { planStack, type StackPlan } from './planner';
-import { record, storeUnsavedState, unrecorded } from './recovery';
+import { record, unrecorded } from './recovery';
 import { summarize } from './report/summary';
 import { changesText } from './report/text';
 import { review } from './review';
 import { confirm, type Report, runTask } from './terminal';
+import { storeUnsavedState } from './unsaved-state';
 
 export type ApplyOptions = ApprovalOptions & GuardOptions;
 

@@ -14,8 +14,9 @@ import { findHoldings, type Loss, lossesIn } from './guards';
 import { identitiesAtHand, storedIdentities } from './identity';
 import { helmReleaseOf, mapGently } from './objects';
 import type { ApprovalOptions } from './options';
-import { closeJournal, storeUnsavedState } from './recovery';
+import { closeJournal } from './recovery';
 import { confirm, type Report, runTask, runTasks, say } from './terminal';
+import { storeUnsavedState } from './unsaved-state';
 
 interface Teardown {
   readonly stack: Stack;

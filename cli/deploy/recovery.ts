@@ -11,14 +11,6 @@ import type { Stack } from '../terraform/stack';
 import { helmReleaseOf, mapGently } from './objects';
 import type { Report } from './terminal';
 
-export async function storeUnsavedState(stack: Stack, report: Report): Promise<void> {
-  const state = stack.unsavedState();
-  if (!state) return;
-  await stack.pushState(state);
-  stack.dropUnsavedState();
-  report('stored the state that the last run could not');
-}
-
 /**
  * Helm refuses to touch a release whose last operation never ended. Ask before planning: a plan takes the state's
  * lock, so once it has, a revision that was pending before it and still is belongs to a dead run.

@@ -76,6 +76,10 @@ describe.each(['terraform', 'tofu'])('%s', (program) => {
     const [unsaved, copy] = [join(cwd, 'errored.tfstate'), join(dev.cwd, '.underlay/dev/cluster.json')];
     writeFileSync(unsaved, JSON.stringify({ ...state, serial: state.serial - 1 }));
     expect((await dev.underlay(APPLY)).stderr).toContain(`another run has changed the state since ${unsaved} was left`);
+    // Failed writes can take the serial past that of a later run, which has created more.
+    const fewer = state.resources.filter(({ type, name }) => type !== 'terraform_data' && name !== 'istiod');
+    writeFileSync(unsaved, JSON.stringify({ ...state, serial: state.serial + 5, resources: fewer }));
+    expect((await dev.underlay(APPLY)).stderr).toContain(`has helm_release.istiod, which ${unsaved} lacks`);
 
     dev.set({ cluster: { kubeconfig: other.kubeconfig } });
     expect((await dev.underlay(APPLY)).stderr).toContain('leads to another cluster');
