@@ -2,7 +2,7 @@
 import { findDrift, restore } from '../../../cli/deploy/drift';
 import { dryRun } from '../../../cli/deploy/dry-run';
 import { FinalizerWatch } from '../../../cli/deploy/finalizers';
-import { referenceTo } from '../../../kube/client';
+import { KubeClient, referenceTo } from '../../../kube/client';
 import { placeholder } from '../../../model/symbols';
 import { carrying, changes, resource } from '../../support/plans';
 import { eventually, START_TIMEOUT_MS, startBareCluster } from '../../support/sandbox';
@@ -203,3 +203,14 @@ test('finalizers that hold up a namespace are dropped, but never one that stands
   ]);
   expect(said).toEqual([expect.stringContaining('Widget default/balanced waits for elbv2.k8s.aws/resources')]);
 }, 120_000);
+
+test('a watch that fails says so once, and the destroy goes on to its end', async () => {
+  const options = { ...(await kube.connection.options()), headers: { authorization: 'Bearer expired' } };
+  const lockedOut = new KubeClient({ server: kube.connection.server, options: () => options });
+  const list = jest.spyOn(lockedOut, 'list');
+  const said = [];
+  const work = eventually(() => expect(list.mock.calls.length).toBeGreaterThan(2));
+  const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } };
+  await new FinalizerWatch(lockedOut, 4).during([namespace], work, (line) => said.push(line));
+  expect(said).toEqual([expect.stringMatching(/^cannot watch the finalizers: .*Unauthorized/)]);
+}, 60_000);
