@@ -4,7 +4,7 @@ import { textAt } from '../../model/json';
 import type { KubeObject, ObjectName } from '../../model/objects';
 import { Authority } from './authority';
 import { ClusterView } from './cluster';
-import { type Handler, listen, type Listener, type Request, type Response } from './server';
+import { type Handler, type Listener, type Request, type Response, serve } from './server';
 import { World } from './world';
 import { clientApi, managementApi } from './ziti/api';
 
@@ -30,6 +30,9 @@ function whenUp<State>(
   };
 }
 
+const handledBy = (server: { handle(request: Request): Response }, request: Request): Response =>
+  server.handle(request);
+
 async function serviceAt(host: string, cluster: ClusterView): Promise<ObjectName | undefined> {
   const controller = await cluster.release('ziti-controller');
   const apis = { clientApi: 'ziti-controller-client', managementApi: 'ziti-controller-mgmt' };
@@ -46,26 +49,10 @@ export async function startStandIns(kube: KubeClient): Promise<StandIns> {
   const tls = authority.serverOptions();
   const ziti = (api: typeof clientApi): Handler => whenUp(async () => world.ziti.state, api);
   const servers = new Map<string, Listener>([
-    ['ziti-controller-client', await listen(ziti(clientApi), tls)],
-    ['ziti-controller-mgmt', await listen(ziti(managementApi), tls)],
-    [
-      'openfga',
-      await listen(
-        whenUp(
-          () => world.startOpenFga(),
-          (server, request) => server.handle(request),
-        ),
-      ),
-    ],
-    [
-      'gateway',
-      await listen(
-        whenUp(
-          () => world.startGateway(),
-          (server, request) => server.handle(request),
-        ),
-      ),
-    ],
+    ['ziti-controller-client', await serve(ziti(clientApi), tls)],
+    ['ziti-controller-mgmt', await serve(ziti(managementApi), tls)],
+    ['openfga', await serve(whenUp(() => world.startOpenFga(), handledBy))],
+    ['gateway', await serve(whenUp(() => world.startGateway(), handledBy))],
   ]);
 
   return {

@@ -4,6 +4,7 @@ import { createServer as createTlsServer, type ServerOptions } from 'node:https'
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../model/errors';
 import { type JsonObject, objectAt } from '../../model/json';
+import { listen } from '../processes';
 
 export interface Request {
   readonly method: string;
@@ -52,7 +53,7 @@ export interface Listener {
 }
 
 /** Serves on a free port of the loopback address. */
-export async function listen(handler: Handler, tls?: ServerOptions): Promise<Listener> {
+export async function serve(handler: Handler, tls?: ServerOptions): Promise<Listener> {
   const listener: RequestListener = async (incoming, outgoing) => {
     try {
       const { method = 'GET', url = '/', headers } = incoming;
@@ -64,10 +65,8 @@ export async function listen(handler: Handler, tls?: ServerOptions): Promise<Lis
     }
   };
   const server = tls ? createTlsServer(tls, listener) : createServer(listener);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const address = server.address();
   return {
-    port: typeof address === 'object' && address ? address.port : 0,
+    port: await listen(server),
     close: async () => {
       server.closeAllConnections();
       await once(server.close(), 'close');

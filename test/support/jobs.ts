@@ -11,7 +11,7 @@ import { formatLine } from '../../model/job-report';
 import { AgynGateway } from '../../sandbox/stand-ins/agyn';
 import { Authority } from '../../sandbox/stand-ins/authority';
 import { OpenFga } from '../../sandbox/stand-ins/openfga';
-import { listen } from '../../sandbox/stand-ins/server';
+import { serve } from '../../sandbox/stand-ins/server';
 import { managementApi } from '../../sandbox/stand-ins/ziti/api';
 import { Controller } from '../../sandbox/stand-ins/ziti/controller';
 import { folder, ROOT } from './project';
@@ -47,7 +47,7 @@ class Rig {
     };
     for (const [server, handle] of Object.entries(handlers)) {
       const tls = /ziti|kube/.test(server) ? this.authority.serverOptions() : undefined;
-      const listener = await listen((request) => this.exchange(server, request, handle), tls);
+      const listener = await serve((request) => this.exchange(server, request, handle), tls);
       this.listeners.push(listener);
       this.urls[server] = `http${tls ? 's' : ''}://127.0.0.1:${listener.port}`;
     }
