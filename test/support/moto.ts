@@ -74,8 +74,8 @@ function corrected(reply, created, { securityGroupId, endpoint }) {
 }
 
 /**
- * Moto on loopback, behind a front that adds what it lacks. Under `env`, every AWS client has fake keys and this one
- * endpoint, and any other request goes to the front as a proxy, which refuses it and notes it in `escapes`.
+ * Moto on loopback, behind a front that adds what it lacks. Under `env`, every AWS client has fake keys and these
+ * endpoints, and any other request goes to the front as a proxy, which refuses it and notes it in `escapes`.
  */
 export async function startMoto(tools = []) {
   const toolEnv = await ensureTools(['moto', 'aws', ...tools]);
@@ -152,6 +152,8 @@ export async function startMoto(tools = []) {
     ...proxies,
     ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),
     AWS_ENDPOINT_URL: url,
+    // S3 needs no correction, and its locks rest on headers that the front drops.
+    AWS_ENDPOINT_URL_S3: moto,
     AWS_ACCESS_KEY_ID: 'test',
     AWS_SECRET_ACCESS_KEY: 'test',
     AWS_EC2_METADATA_DISABLED: 'true',
