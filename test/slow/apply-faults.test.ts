@@ -1,10 +1,11 @@
 /** Applies that are cut short, with the state on the kubernetes backend. */
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { allBut, checkout, succeeds } from '../support/deploy';
-import { folder, run } from '../support/project';
+import { folder, ROOT, run } from '../support/project';
 import { eventually, START_TIMEOUT_MS, startSandbox } from '../support/sandbox';
 
 jest.setTimeout(900_000);
@@ -42,6 +43,22 @@ test('Ctrl-C saves the state and releases the lock', async () => {
   first.child.kill('SIGINT');
   expect(await first.ended).toEqual({ status: 1, stderr: expect.stringContaining('error: system: interrupted') });
   expect((await converges(dev, 'system')).stderr).not.toContain('recorded');
+});
+
+test('on a terminal, Ctrl-C is answered in the live list, and the next apply goes on', async () => {
+  const dev = checkout(sandbox, SETTINGS);
+  const env = { ...process.env, ...dev.env, CI: '', TERM: 'xterm', MAIN: join(ROOT, 'dist/cli/main.js') };
+  const command = `stty cols 200 rows 50; exec node "$MAIN" ${apply('system').join(' ')}`;
+  const terminal = spawn('script', ['--quiet', '--return', '--command', command, '/dev/null'], { cwd: dev.cwd, env });
+  let screen = '';
+  terminal.stdout.setEncoding('utf8').on('data', (text) => (screen += text));
+  const closed = once(terminal, 'close');
+  await eventually(() => expect(screen).toContain('Creation complete'), 120_000);
+  terminal.stdin.write('\x03');
+  expect(await closed).toEqual([1, null]);
+  // The list is drawn again after the notice, so the notice did not wait for the list to end.
+  expect(screen).toMatch(/Stopping once Terraform has saved[^]*system: applying[^]*error: system: interrupted/);
+  await converges(dev, 'system');
 });
 
 test('after Terraform is killed, another checkout names the lock, then takes up what was created', async () => {

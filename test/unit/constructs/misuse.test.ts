@@ -1,6 +1,7 @@
 import { TerraformVariable } from 'cdktf';
 import {
   Application,
+  ClusterJob,
   ClusterProviders,
   GeneratedSecret,
   HelmRelease,
@@ -37,6 +38,7 @@ test.each([
   [Routes, { ...place, gateways: [{ ...gateway, listeners: [{ port: 70000, hosts: ['*'] }] }] }, 'found 70000'],
   [Routes, { ...place, routes: [{ ...route, name: 'My_Cart' }] }, 'own/x: the name of a route: found "My_Cart"'],
   [GeneratedSecret, { ...place, namespace: 'Shop', data: () => ({}) }, 'own/x: namespace: found "Shop"'],
+  [ClusterJob, { ...place, name: 'a'.repeat(45), program: '' }, 'cannot name a Job; use at most 44'],
   [Rollout, { steps: [step, { ...step }] }, 'own/x: two steps are called "first"'],
 ])('what the cluster would refuse is refused at once: %#', (Construct, props, message) => {
   expect(() => new Construct(plainStack(), 'x', props)).toThrow(refusal(message));
