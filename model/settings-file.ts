@@ -1,22 +1,14 @@
 /** Reads a YAML file that a person wrote against a zod schema, and reports each fault with its line. */
-import {
-  type Document,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  LineCounter,
-  parseAllDocuments,
-  parseDocument,
-  visit,
-} from 'yaml';
+import { type Document, isCollection, isMap, isNode, isScalar, LineCounter } from 'yaml';
 import * as z from 'zod';
 import { InputError, messageOf } from './errors';
 import { at, objectAt } from './json';
+import { onlyDocument } from './settings-yaml';
 import { readText, suggestion } from './text';
-import { UNRENDERED, usualCause } from './yaml-causes';
 
-const LIMITS = { megabytes: 1, depth: 64, aliases: 10_000 };
+const MEGABYTES = 1;
+/** Finding a fault's line, and the nearest known name, is too slow to do for thousands. */
+const FAULTS_SHOWN = 20;
 
 type Path = readonly PropertyKey[];
 
@@ -60,39 +52,6 @@ function offsetOf(document: Document, path: Path): number {
   return offset;
 }
 
-function onlyDocument(text: string, lineCounter: LineCounter, where: (offset: number) => string): Document {
-  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, stringKeys: true });
-  const [fault] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  if (fault) {
-    const [offset] = fault.pos;
-    const line = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1)[0] ?? '';
-    if (fault.code === 'DUPLICATE_KEY') {
-      throw new InputError(`${where(offset)}: duplicate key "${line.trim().split(':', 1)[0]}"; keep one`);
-    }
-    const usual = usualCause(text, offset) ?? { offset, cause: line.includes('{{') ? UNRENDERED : fault.message };
-    throw new InputError(`${where(usual.offset)}: ${usual.cause}`);
-  }
-  const [first, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
-  if (second) throw new InputError(`${where(second.range[0])}: a second YAML document; this file holds one`);
-  const document = first ?? parseDocument('');
-  visit(document, (_, node, parents) => {
-    if (!isNode(node)) return;
-    const refuse = (cause: string): never => {
-      throw new InputError(`${where(node.range?.[0] ?? 0)}: ${cause}`);
-    };
-    if (parents.length > 2 * LIMITS.depth) refuse(`nested more than ${LIMITS.depth} levels deep`);
-    if (isScalar(node) && typeof node.value === 'number' && !readsBack(node.source ?? '', node.value)) {
-      refuse(`${node.source} would be read as the number ${node.value}; quote it ("${node.source}") if it is text`);
-    }
-  });
-  return document;
-}
-
-/** False for `1.10`, `010` or an id too long for a number: text that a number would silently change. */
-function readsBack(source: string, value: number): boolean {
-  return Number.isFinite(value) && [String(value), `${value}.0`].includes(source.replace(/^\+/, ''));
-}
-
 function knownKeys(schema: z.ZodType, path: Path): string[] {
   const options = (node: unknown): unknown[] => [node, ...['anyOf', 'oneOf'].flatMap((key) => at(node, key) ?? [])];
   let nodes = options(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }));
@@ -107,7 +66,9 @@ function knownKeys(schema: z.ZodType, path: Path): string[] {
 function explain(issue: z.core.$ZodIssue, schema: z.ZodType): [Path, string][] {
   if (issue.code === 'unrecognized_keys') {
     const known = knownKeys(schema, issue.path);
-    return issue.keys.map((key) => [[...issue.path, key], `unknown key; ${suggestion(key, known)}`]);
+    return issue.keys
+      .slice(0, FAULTS_SHOWN + 1)
+      .map((key) => [[...issue.path, key], `unknown key; ${suggestion(key, known)}`]);
   }
   if (issue.code === 'custom' || issue.code === 'invalid_union') return [[issue.path, issue.message]];
   if (issue.code === 'invalid_key') return [[issue.path, issue.issues[0]?.message ?? issue.message]];
@@ -121,6 +82,18 @@ function explain(issue: z.core.$ZodIssue, schema: z.ZodType): [Path, string][] {
   return [[issue.path, found + (quote ? 'put it in quotes' : issue.message.replace(/^Invalid input: /, ''))]];
 }
 
+function validate<T>(schema: z.ZodType<T>, data: unknown, file: string): z.ZodSafeParseResult<T> {
+  try {
+    // Compiling a parser does not pay for one file.
+    return schema.safeParse(data, { reportInput: true, jitless: true });
+  } catch (error) {
+    // zod passes a list's faults as the arguments of one call.
+    throw error instanceof RangeError
+      ? new InputError(`${file}: too many faults to list; is it the right file?`)
+      : error;
+  }
+}
+
 export function parseSettings<T>(schema: z.ZodType<T>, source: string, file: string): SettingsFile<T> {
   const text = source.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
@@ -129,9 +102,7 @@ export function parseSettings<T>(schema: z.ZodType<T>, source: string, file: str
   let data: unknown;
   try {
     document = onlyDocument(text, lineCounter, (offset) => `${file}:${lineAt(offset)}`);
-    data = document.toJS({ maxAliasCount: LIMITS.aliases });
-    // An alias to its own parent makes a cycle.
-    JSON.stringify(data);
+    data = document.toJS();
   } catch (error) {
     throw error instanceof InputError ? error : new InputError(`${file}:1: ${messageOf(error).split('\n')[0]}`);
   }
@@ -140,15 +111,16 @@ export function parseSettings<T>(schema: z.ZodType<T>, source: string, file: str
   const lineOf = (path: Path): number => lineAt(offsetOf(document, path));
   const describe = (path: Path, message: string): string =>
     [`${file}:${lineOf(path)}`, ...(path.length > 0 ? [path.map(String).join('.')] : []), message].join(': ');
-  // Compiling a parser does not pay for one file.
-  const result = schema.safeParse(data, { reportInput: true, jitless: true });
+  const result = validate(schema, data, file);
   if (!result.success) {
-    const faults = result.error.issues.flatMap((issue) => explain(issue, schema));
-    throw new InputError(faults.map(([path, message]) => describe(path, message)).join('\n'));
+    const faults = result.error.issues.slice(0, FAULTS_SHOWN + 1).flatMap((issue) => explain(issue, schema));
+    const shown = faults.slice(0, FAULTS_SHOWN).map(([path, message]) => describe(path, message));
+    if (faults.length > FAULTS_SHOWN) shown.push(`${file}: there are more faults; mend these first`);
+    throw new InputError(shown.join('\n'));
   }
   return { value: result.data, lineOf, errorAt: (path, message) => new InputError(describe(path, message)) };
 }
 
 export function readSettings<T>(schema: z.ZodType<T>, file: string): SettingsFile<T> {
-  return parseSettings(schema, readText(file, LIMITS.megabytes), file);
+  return parseSettings(schema, readText(file, MEGABYTES), file);
 }

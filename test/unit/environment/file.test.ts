@@ -91,9 +91,12 @@ describe('a fault is reported with its line and cause', () => {
       'env.yaml:8: dns.forwarders.0: found "1.1.1.1 }"; expected an IP address',
     ],
     [`${CLEAN}charts: { mirror: "https://me:pw@charts.test" }`, 'env.yaml:8: charts.mirror: the URL holds credentials'],
-    [`${CLEAN}releases: &a { nats: { values: *a } }`, 'env.yaml:1: '],
+    [`${CLEAN}releases: &a { nats: { values: *a } }`, 'env.yaml:8: *a lies within its own anchor'],
     [`${CLEAN}disable: ${'['.repeat(200)}${']'.repeat(200)}`, 'env.yaml:8: nested more than 64 levels deep'],
     [Buffer.concat([Buffer.from(`${CLEAN}# caf`), Buffer.from([0xe9, 10])]), 'env.yaml:8: not valid UTF-8 text'],
+    [`${CLEAN}disable: ${'['.repeat(20_000)}`, 'env.yaml:8: nested more than 64 levels deep'],
+    [`${CLEAN}disable: [${'a,'.repeat(100_000)}]`, 'env.yaml:1: over the limit of 200000 keys'],
+    [CLEAN + ']'.repeat(200_000), 'env.yaml:1: over the limit of 200000 keys'],
     ['# nothing\n', 'env.yaml:1: the file is empty'],
   ])('%#', (content, message) => {
     expect(() => read(content)).toThrow(
@@ -101,9 +104,50 @@ describe('a fault is reported with its line and cause', () => {
     );
   });
 
+  test.each([
+    [20, /:27: k19: unknown key[^\n]*$/],
+    [21, /:27: k19: unknown key[^\n]*\n[^\n]*: there are more faults; mend these first$/],
+  ])('of %i faults, twenty are shown', (length, ending) => {
+    expect(() => read(CLEAN + Array.from({ length }, (_, n) => `k${n}: 1\n`).join(''))).toThrow(ending);
+  });
+
   test('aliases cannot multiply without end', () => {
     const levels = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
-    expect(() => read(`a0: &a0 x\n${levels.join('\n')}`)).toThrow(/alias/i);
+    expect(() => read(`a0: &a0 x\n${levels.join('\n')}`)).toThrow(
+      'env.yaml:8: aliases expand to more than the limit of 2 MB',
+    );
+  });
+
+  test('nor can a few aliases of a large value', () => {
+    const copies = (count) =>
+      `${CLEAN}releases: { istiod: { values: { a: &a ${'x'.repeat(500_000)}, b: [${Array(count).fill('*a')}] } } }`;
+    expect(read(copies(3)).releases.istiod.values.b).toHaveLength(3);
+    expect(() => read(copies(4))).toThrow('env.yaml:8: aliases expand to more than the limit of 2 MB');
+  });
+
+  test('nor can merge keys', () => {
+    const keys = Array.from({ length: 2000 }, (_, n) => `k${n}: 1`);
+    expect(() => read(`a: &a { ${keys} }\nb: [${Array(2000).fill('{ <<: *a }')}]`)).toThrow(
+      'env.yaml:2: aliases expand',
+    );
+  });
+
+  test('an alias means the latest anchor of its name, also after an older one has been copied', () => {
+    const values = '{ old: &outer [&x 1], new: &x 2, copy: *outer, last: *x }';
+    expect(read(`${CLEAN}releases: { istiod: { values: ${values} } }`).releases.istiod.values).toEqual({
+      old: [1],
+      new: 2,
+      copy: [1],
+      last: 2,
+    });
+  });
+
+  test.each([
+    ['version: 1\ndomain: *.example.test', ':2: no anchor &.example.test comes before this alias; quote the value'],
+    ['version: 1\nname: *later\ndomain: &later x', ':2: no anchor &later comes before this alias'],
+    ['version: 1\ncluster: &self\n  <<: *self', ':3: *self lies within its own anchor'],
+  ])('an alias that leads nowhere is named with its line: %j', (text, message) => {
+    expect(() => read(text)).toThrow(message);
   });
 });
 

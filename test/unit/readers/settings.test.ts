@@ -119,3 +119,9 @@ describe('waivers', () => {
     expect(() => readWaivers('w.yaml', `version: 1\nwaivers: [{ rule: x, ${fields} }]`)).toThrow(message);
   });
 });
+
+test('more faults than zod can carry are still a plain refusal', () => {
+  expect(() => readFlows('flows.yaml', `version: 1\nflows: [${'{},'.repeat(49_000)}]`)).toThrow(
+    expect.objectContaining({ name: 'InputError', message: expect.stringMatching(/^flows.yaml.* faults/m) }),
+  );
+});
