@@ -69,9 +69,9 @@ function expandAliases(document: Document, refuse: Refuse): void {
     }
     latest = node;
     const target = anchors.get(node.source);
-    if (!target)
-      return refuse(node, `no anchor &${node.source} comes before this alias; quote the value if it is text`);
-    return parents.includes(target) ? refuse(node, `*${node.source} lies within its own anchor; move it out`) : target;
+    // The name is not quoted, since it may be a password that starts with a star.
+    if (!target) return refuse(node, 'an unknown alias; put a value that starts with "*" in quotes');
+    return parents.includes(target) ? refuse(node, 'this alias refers to a value that contains it') : target;
   });
 }
 

@@ -91,7 +91,7 @@ describe('a fault is reported with its line and cause', () => {
       'env.yaml:8: dns.forwarders.0: found "1.1.1.1 }"; expected an IP address',
     ],
     [`${CLEAN}charts: { mirror: "https://me:pw@charts.test" }`, 'env.yaml:8: charts.mirror: the URL holds credentials'],
-    [`${CLEAN}releases: &a { nats: { values: *a } }`, 'env.yaml:8: *a lies within its own anchor'],
+    [`${CLEAN}releases: &a { nats: { values: *a } }`, 'env.yaml:8: this alias refers to a value that contains it'],
     [`${CLEAN}disable: ${'['.repeat(200)}${']'.repeat(200)}`, 'env.yaml:8: nested more than 64 levels deep'],
     [Buffer.concat([Buffer.from(`${CLEAN}# caf`), Buffer.from([0xe9, 10])]), 'env.yaml:8: not valid UTF-8 text'],
     [`${CLEAN}disable: ${'['.repeat(20_000)}`, 'env.yaml:8: nested more than 64 levels deep'],
@@ -143,9 +143,9 @@ describe('a fault is reported with its line and cause', () => {
   });
 
   test.each([
-    ['version: 1\ndomain: *.example.test', ':2: no anchor &.example.test comes before this alias; quote the value'],
-    ['version: 1\nname: *later\ndomain: &later x', ':2: no anchor &later comes before this alias'],
-    ['version: 1\ncluster: &self\n  <<: *self', ':3: *self lies within its own anchor'],
+    ['version: 1\ndomain: *.example.test', /:2: an unknown alias; put a value that starts with "\*" in quotes$/],
+    ['version: 1\nname: *later\ndomain: &later x', ':2: an unknown alias'],
+    ['version: 1\ncluster: &self\n  <<: *self', ':3: this alias refers to a value that contains it'],
   ])('an alias that leads nowhere is named with its line: %j', (text, message) => {
     expect(() => read(text)).toThrow(message);
   });
