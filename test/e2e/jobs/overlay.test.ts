@@ -1,6 +1,6 @@
 /** The Jobs under real Terraform, Helm and RBAC, on the stacks up to `ziti`. The tests run in order. */
 import { join } from 'node:path';
-import { App, TerraformStack } from 'cdktf';
+import { App, LocalBackend, TerraformStack } from 'cdktf';
 import { expectationsOf } from '../../../cli/verify/expectations';
 import { probeTroubles } from '../../../cli/verify/overlay';
 import { ClusterJob } from '../../../constructs/kubernetes/job';
@@ -60,6 +60,7 @@ test("the Job's account reaches its own Secret and no other", async () => {
 test('a failure reaches the output; the next deploy runs the Job again, and the one after does not', async () => {
   const app = new App({ outdir: folder() });
   const stack = new TerraformStack(app, 'mine');
+  new LocalBackend(stack, { path: join(app.outdir, 'mine.tfstate') });
   new ClusterProviders(stack, 'providers', loadEnvironment(sandbox.config).cluster);
   const program =
     'if (process.env.MOOD !== "good") { console.error(`the mood is ${process.env.MOOD}`); process.exit(1); }';
