@@ -35,11 +35,12 @@ export function requirePort(port: number, where: string): void {
   throw new InputError(`${where}: found ${port}; expected a port from 1 to 65535`);
 }
 
-/** The first name that occurs a second time. */
-export function repeated(names: readonly string[]): string | undefined {
-  const seen = new Set<string>();
-  for (const name of names) {
-    if (seen.has(name)) return name;
+/** The first item whose name an earlier one has. Left out, `nameOf` takes each item for its own name. */
+export function repeated<T>(items: Iterable<T>, nameOf: (item: T) => unknown = (item) => item): T | undefined {
+  const seen = new Set<unknown>();
+  for (const item of items) {
+    const name = nameOf(item);
+    if (seen.has(name)) return item;
     seen.add(name);
   }
   return undefined;

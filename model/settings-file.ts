@@ -6,7 +6,7 @@ import { at, objectAt } from './json';
 import { onlyDocument } from './settings-yaml';
 import { readText, suggestion } from './text';
 
-const MEGABYTES = 1;
+export const SETTINGS_MEGABYTES = 1;
 /** Finding a fault's line, and the nearest known name, is too slow to do for thousands. */
 const FAULTS_SHOWN = 20;
 
@@ -122,5 +122,5 @@ export function parseSettings<T>(schema: z.ZodType<T>, source: string, file: str
 }
 
 export function readSettings<T>(schema: z.ZodType<T>, file: string): SettingsFile<T> {
-  return parseSettings(schema, readText(file, MEGABYTES), file);
+  return parseSettings(schema, readText(file, SETTINGS_MEGABYTES), file);
 }

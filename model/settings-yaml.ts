@@ -16,6 +16,7 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { InputError } from './errors';
+import { repeated } from './names';
 import { UNRENDERED, usualCause } from './yaml-causes';
 
 const LIMITS = { tokens: 200_000, depth: 64, expandedMegabytes: 2 };
@@ -43,11 +44,9 @@ function readsBack(source: string, value: number): boolean {
 
 /** The library's own check compares every key with every other. */
 function refuseDuplicates({ items }: YAMLMap, refuse: Refuse): void {
-  const seen = new Set<unknown>();
-  for (const key of items.map((pair) => pair.key).filter((key) => isScalar(key))) {
-    if (seen.has(key.value)) refuse(key, `duplicate key "${String(key.value)}"; keep one`);
-    seen.add(key.value);
-  }
+  const keys = items.map(({ key }) => key).filter((key) => isScalar(key));
+  const twin = repeated(keys, ({ value }) => value);
+  if (twin) refuse(twin, `duplicate key "${String(twin.value)}"; keep one`);
 }
 
 /** Puts each anchor's node in place of its aliases. The library searches the whole document for each merge key. */

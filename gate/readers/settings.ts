@@ -2,14 +2,13 @@
 import * as z from 'zod';
 import { text } from '../../model/environment/fields';
 import { InputError, messageOf } from '../../model/errors';
-import { formatVersion, parseSettings, type SettingsFile } from '../../model/settings-file';
+import { repeated } from '../../model/names';
+import { formatVersion, parseSettings, SETTINGS_MEGABYTES, type SettingsFile } from '../../model/settings-file';
 import { readText } from '../../model/text';
 import type { GateInput } from '../input';
 import type { Waiver } from '../waivers';
 import { parseAddress, parseClient, parseName } from './addresses';
 import { MEGABYTE } from './limits';
-
-const MEGABYTES = 1;
 
 const version = formatVersion(1);
 
@@ -59,20 +58,18 @@ const waiversSchema = z.strictObject({
   ),
 });
 
-function parse<T>(schema: z.ZodType<T>, file: string, content = readText(file, MEGABYTES)): SettingsFile<T> {
-  if (content.length > MEGABYTES * MEGABYTE) throw new InputError(`${file}: over the limit of ${MEGABYTES} MB`);
+function parse<T>(schema: z.ZodType<T>, file: string, content = readText(file, SETTINGS_MEGABYTES)): SettingsFile<T> {
+  if (content.length > SETTINGS_MEGABYTES * MEGABYTE)
+    throw new InputError(`${file}: over the limit of ${SETTINGS_MEGABYTES} MB`);
   return parseSettings(schema, content, file);
 }
 
 export function readFlows(file: string, content?: string): NonNullable<GateInput['flows']> {
   const source = parse(flowsSchema, file, content);
-  const names = new Set<string>();
-  return source.value.flows.map((flow, index) => {
-    if (names.has(flow.name))
-      throw source.errorAt(['flows', index, 'name'], `a second flow "${flow.name}"; rename one`);
-    names.add(flow.name);
-    return { ...flow, origin: { file, line: () => source.lineOf(['flows', index]) } };
-  });
+  const { flows } = source.value;
+  const twin = repeated(flows, ({ name }) => name);
+  if (twin) throw source.errorAt(['flows', flows.indexOf(twin), 'name'], `a second flow "${twin.name}"; rename one`);
+  return flows.map((flow, index) => ({ ...flow, origin: { file, line: () => source.lineOf(['flows', index]) } }));
 }
 
 export function readWaivers(file: string, content?: string): Waiver[] {
