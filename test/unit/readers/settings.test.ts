@@ -122,6 +122,9 @@ describe('waivers', () => {
 
 test('more faults than zod can carry are still a plain refusal', () => {
   expect(() => readFlows('flows.yaml', `version: 1\nflows: [${'{},'.repeat(49_000)}]`)).toThrow(
-    expect.objectContaining({ name: 'InputError', message: expect.stringMatching(/^flows.yaml.* faults/m) }),
+    expect.objectContaining({
+      name: 'InputError',
+      message: 'flows.yaml: too many faults to list; is it the right file?',
+    }),
   );
 });
