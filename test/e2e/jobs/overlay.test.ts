@@ -114,6 +114,19 @@ test('while one reconcile holds the Lease, another may only make a dry run', asy
   });
 });
 
+test('reconcile does not write beside the Job that a killed run left', async () => {
+  const metadata = { namespace: 'ziti', name: 'left', labels: { [TEMPORARY_LABEL]: 'true' } };
+  const pod = { serviceAccountName: 'ziti-overlay', restartPolicy: 'Never', containers: [{ name: 'a', image: 'a' }] };
+  await kube.create({ ...JOB, metadata, spec: { suspend: true, template: { spec: pod } } });
+  const result = await cli('reconcile');
+  await kube.delete({ ...JOB, ...metadata });
+  expect(result).toEqual({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('error: Job ziti/left is still running; wait for it to finish'),
+  });
+});
+
 test('verify does not wait for stacks that were never deployed, and sees that the router is out', async () => {
   const { status, stdout } = await cli('verify', '--timeout', '1h', '--format', 'json');
   const messages = JSON.parse(stdout).findings.map(({ rule, message }) => `${rule}: ${message}`);
