@@ -10,7 +10,7 @@ import { textAt } from '../model/json';
 import { APP_VARIABLE, redirected } from '../sandbox/redirect/command';
 import { AGYN_PLUGIN, agynApp, type Environment, loadEnvironment } from './agyn';
 import { type AppOptions, isFolder } from './options';
-import { say } from './terminal';
+import { say } from './output';
 
 export interface ResolvedApp {
   readonly source: AppSource;

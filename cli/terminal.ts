@@ -5,19 +5,7 @@ import { changesText } from '../engine/report/text';
 import { formatFindings } from '../gate/reports';
 import { printable } from '../gate/reports/text';
 import { InputError } from '../model/errors';
-import { wrapped } from '../model/text';
-
-export function say(line: string): void {
-  console.error(printable(line));
-}
-
-/** The width of the terminal that shows standard output, if there is one. */
-export const columns = (): number | undefined => process.stdout.columns || undefined;
-
-/** Prints a report for people. A terminal would break its long lines within a word. */
-export function show(report: string): void {
-  console.log(wrapped(report, columns() ?? Infinity));
-}
+import { say, show } from './output';
 
 /** A log gets a line from a task that has been silent for this long. */
 const SILENT_SECONDS = 15;

@@ -3,7 +3,6 @@ import type { Construct } from 'constructs';
 import type { ClusterFacts, Declarations } from '../model/declarations';
 import type { Flow } from '../model/flow';
 import type { ImageSettings } from '../model/image';
-import type { JsonObject } from '../model/json';
 import { stackOf } from './core/stack';
 import { holdsToken } from './encode';
 
@@ -11,13 +10,17 @@ const declared = new WeakMap<TerraformStack, Declarations>();
 
 /**
  * CDKTF searches every key and value for tokens, which is slow for hundreds of flows. It does not search what a
- * post-processor returns, so only the flows that hold a token are given to it.
+ * post-processor returns, so only the entries that hold a token are given to it.
  */
-function resolvable({ flows = [], ...rest }: Declarations): IResolvable {
+function resolvable(declarations: Declarations): IResolvable {
   const resolve = (context: IResolveContext): unknown => {
-    const resolved = flows.map((flow): unknown => (holdsToken(flow) ? context.resolve(flow) : flow));
-    context.registerPostProcessor({ postProcess: (others: JsonObject) => ({ ...others, flows: resolved }) });
-    return rest;
+    const resolved = (value: unknown): unknown => {
+      if (!holdsToken(value)) return value;
+      return Array.isArray(value) ? value.map(resolved) : context.resolve(value);
+    };
+    const entries = Object.entries(declarations).map(([key, value]) => [key, resolved(value)]);
+    context.registerPostProcessor({ postProcess: () => Object.fromEntries(entries) });
+    return {};
   };
   return { creationStack: [], resolve };
 }

@@ -123,8 +123,13 @@ function wholeToken(value: Json): IResolvable | undefined {
   return marked ? Tokenization.reverse(value)[0] : undefined;
 }
 
-/** Whether plain data holds a token in any of those disguises, or within a string. */
-export const holdsToken = (value: unknown): boolean => /TfToken\[|e\+298/.test(JSON.stringify(value));
+/** Whether data holds a token: as it is, in any of those disguises, or within a string. */
+export function holdsToken(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return /TfToken\[|e\+298/.test(String(value));
+  return (
+    Tokenization.isResolvable(value) || Object.keys(value).some(holdsToken) || Object.values(value).some(holdsToken)
+  );
+}
 
 /** Adds the lines of `value`. The first starts with `lead`, the others with as many spaces. */
 function write(value: Json, lead: string, lines: string[]): void {

@@ -1,7 +1,7 @@
 import type { Endpoint } from '../model/endpoint';
 import type { Flow } from '../model/flow';
 import { type Cluster, clusterOf } from './cluster';
-import { memoize } from './cluster/collections';
+import { concatMap, memoize } from './cluster/collections';
 import { describeLocation, type Location, podLocation } from './cluster/locations';
 import { onHostNetwork, type Pod } from './cluster/pods';
 import { equalTo, selects } from './cluster/selectors';
@@ -50,7 +50,7 @@ function endingAt(endpoint: Endpoint, paths: readonly Path[]): Path[] {
 
 function follow(context: Context, request: Request, pathsFrom: (source: Location) => Path[]): Judged {
   return judged(context, request, () => {
-    const paths = sourcesOf(context, request.from).flatMap(pathsFrom);
+    const paths = concatMap(sourcesOf(context, request.from), pathsFrom);
     return paths.length > 0 ? decisive(context, paths).hops : [unknown('egress', 'its client is not in the input')];
   });
 }
@@ -69,24 +69,34 @@ export function podVerdictOf(cluster: Cluster, from: Pod, to: Pod, port: number,
   return new JudgedPath(context, ends, () => judgePolicies(context, packet, protocol, port));
 }
 
-function judge(cluster: Cluster, flow: JudgedFlow['flow']): JudgedFlow {
+function judge(cluster: Cluster, flow: Flow): Judged {
   const promised = flow.expect === 'reachable';
   const context = contextOf(cluster, undefined, promised ? 'every' : 'some');
-  const result = follow(context, flow.fromHost ? { ...flow, from: flow.fromHost } : flow, (source) => {
+  return follow(context, flow.fromHost ? { ...flow, from: flow.fromHost } : flow, (source) => {
     if (!promised) return forbiddenPaths(context, source, flow);
     if (flow.direct && flow.endpoint) return directPaths(context, source, flow, flow.endpoint);
     return flow.endpoint ? endingAt(flow.endpoint, walk(context, source, flow)) : walk(context, source, flow);
   });
-  return {
-    flow,
-    verdict: result.verdict,
-    get trace() {
-      return result.trace;
-    },
-  };
+}
+
+/** It keeps the verdict alone, since an input may have thousands of flows whose traces are never read. */
+class FollowedFlow implements JudgedFlow {
+  readonly verdict: Verdict;
+  private explained?: Trace;
+
+  constructor(
+    private readonly cluster: Cluster,
+    readonly flow: JudgedFlow['flow'],
+  ) {
+    this.verdict = judge(cluster, flow).verdict;
+  }
+
+  get trace(): Trace {
+    return (this.explained ??= judge(this.cluster, this.flow).trace);
+  }
 }
 
 /** Each flow of the input, in order, as the cluster's own policy engine would treat it. */
 export const judgeFlows: (input: GateInput) => readonly JudgedFlow[] = memoize((input: GateInput) =>
-  (input.flows ?? []).map((flow) => judge(clusterOf(input), flow)),
+  (input.flows ?? []).map((flow) => new FollowedFlow(clusterOf(input), flow)),
 );

@@ -1,7 +1,7 @@
 /** Every image that an input runs, for mirroring and scanning. */
 import { isImageName, mirroredImage, originalImage, qualifiedImage } from '../model/image';
 import { qualified } from '../model/objects';
-import { Cluster } from './cluster';
+import { clusterOf } from './cluster';
 import { compare } from './cluster/collections';
 import type { GateInput } from './input';
 import { imageUses, unseenReleases } from './rules/releases/images';
@@ -19,7 +19,7 @@ export interface ImageList {
 const hasVersion = (reference: string): boolean => /[:@][^/]*$/.test(reference);
 
 function listOne(input: GateInput): ImageList {
-  const cluster = new Cluster(input);
+  const cluster = clusterOf(input);
   const stacks = input.stackImages ?? [];
   // Values without a tag leave it to the chart, whereas a pod without one runs the latest.
   const uses = imageUses(cluster).filter(({ reference, inValues }) => !inValues || hasVersion(reference));

@@ -1,7 +1,7 @@
 /** Reads a YAML file that a person wrote against a zod schema, and reports each mistake with its line. */
 import * as z from 'zod';
 import { InputError } from '../model/errors';
-import { at, objectAt } from '../model/json';
+import { at, isObject, objectAt } from '../model/json';
 import { suggestion } from '../model/text';
 import { readText } from './text-file';
 import { parseYaml, type YamlDocument } from './yaml';
@@ -103,12 +103,13 @@ function onlyDocument(text: string, file: string): YamlDocument {
       const cause = `${source} would be read as the number ${Number(source)}; quote it ("${source}") if it is text`;
       throw new InputError(`${file}:${document.line(field)}: ${cause}`);
     }
-    if (typeof value !== 'object' || value === null) return;
-    for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-      field.push(key);
-      visit(item);
-      field.pop();
-    }
+    if (Array.isArray(value)) value.forEach(visitAt);
+    else if (isObject(value)) for (const key in value) visitAt(value[key], key);
+  };
+  const visitAt = (item: unknown, key: string | number): void => {
+    field.push(key);
+    visit(item);
+    field.pop();
   };
   visit(document.value);
   return document;

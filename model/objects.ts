@@ -1,4 +1,4 @@
-import { type JsonObject, type Labels, textAt } from './json';
+import { isObject, type JsonObject, type Labels, textAt } from './json';
 
 /** The `metadata` of a Kubernetes object. */
 export type Metadata = JsonObject & {
@@ -24,9 +24,17 @@ export interface ObjectName {
 /** Kubernetes puts this label on every namespace. */
 export const NAMESPACE_LABEL = 'kubernetes.io/metadata.name';
 
+const isWord = (value: unknown): boolean => typeof value === 'string' && value !== '';
+
 /** Whether the value has an API version, a kind and a name. */
 export function isKubeObject(value: unknown): value is KubeObject {
-  return Boolean(textAt(value, 'apiVersion') && textAt(value, 'kind') && textAt(value, 'metadata', 'name'));
+  return (
+    isObject(value) &&
+    isWord(value.apiVersion) &&
+    isWord(value.kind) &&
+    isObject(value.metadata) &&
+    isWord(value.metadata.name)
+  );
 }
 
 /** The API group; empty for the core group. */

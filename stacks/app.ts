@@ -12,9 +12,9 @@ export class EnvironmentApp extends App {
 
   constructor(environment: Environment, outdir: string) {
     // Check the settings first, so that bad input leaves no folder behind.
-    platformOf(environment);
+    const platform = platformOf(environment);
     mkdirSync(outdir, { recursive: true });
     super({ outdir, stackTraces: false });
-    this.stacks = addStacks(this, { environment });
+    this.stacks = addStacks(this, { environment, platform });
   }
 }

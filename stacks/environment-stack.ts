@@ -14,6 +14,8 @@ export interface StackProps {
   readonly environment: Environment;
   /** Services of your own, as rows beside the catalogue's. Give every stack the same. */
   readonly services?: readonly Component[];
+  /** What the two above come to, where several stacks share it. @internal */
+  readonly platform?: Platform;
 }
 
 /** One stack of one environment: its state, and its place in the boot order. */
@@ -24,11 +26,12 @@ export abstract class EnvironmentStack extends TerraformStack {
   /** @internal */
   readonly stage: StackName;
 
-  protected constructor(scope: Construct, id: string, stage: StackName, { environment, services }: StackProps) {
+  protected constructor(scope: Construct, id: string, stage: StackName, props: StackProps) {
     super(scope, id);
+    const { environment, services, platform = platformOf(environment, services) } = props;
     this.environment = environment;
     this.stage = stage;
-    this.platform = platformOf(environment, services);
+    this.platform = platform;
     new StateBackend(this, environment, stage);
     // Write-only attributes came with Terraform 1.11 and OpenTofu 1.11.
     this.addOverride('terraform.required_version', '>= 1.11');

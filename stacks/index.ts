@@ -1,4 +1,5 @@
 import type { Construct } from 'constructs';
+import { platformOf } from '../profiles/agyn/platform';
 import { AppsStack } from './apps';
 import { ClusterStack } from './cluster';
 import { CLUSTER_KINDS } from './cluster-kinds';
@@ -10,13 +11,14 @@ import { ZitiStack } from './ziti';
 
 /** Every stack of an environment, in boot order, each under its own name. */
 export function addStacks(scope: Construct, props: StackProps): EnvironmentStack[] {
+  const shared = { ...props, platform: props.platform ?? platformOf(props.environment, props.services) };
   const hasClusterStack = CLUSTER_KINDS[props.environment.cluster.kind].cluster?.(props.environment) !== undefined;
   return [
-    ...(hasClusterStack ? [new ClusterStack(scope, 'cluster', props)] : []),
-    new SystemStack(scope, 'system', props),
-    new DepsStack(scope, 'deps', props),
-    new ZitiStack(scope, 'ziti', props),
-    new PlatformStack(scope, 'platform', props),
-    new AppsStack(scope, 'apps', props),
+    ...(hasClusterStack ? [new ClusterStack(scope, 'cluster', shared)] : []),
+    new SystemStack(scope, 'system', shared),
+    new DepsStack(scope, 'deps', shared),
+    new ZitiStack(scope, 'ziti', shared),
+    new PlatformStack(scope, 'platform', shared),
+    new AppsStack(scope, 'apps', shared),
   ];
 }

@@ -7,7 +7,7 @@ import { FOLDER_VARIABLE } from '../../sandbox/folder';
 import { engineCommand, type EngineFlags, runEngine } from '../engine';
 import { flowsOption, repeated } from '../gate-options';
 import { commandLine, withFolder } from '../options';
-import { say } from '../terminal';
+import { say } from '../output';
 
 const DESCRIPTION = 'plan, gate and apply each stack in order; or apply exactly the plans saved in a folder';
 

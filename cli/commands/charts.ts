@@ -5,7 +5,7 @@ import { formatFindings, hasErrors, type ReportFormat } from '../../gate/reports
 import { loadApp } from '../app';
 import { helm } from '../helm';
 import { appCommand, type AppOptions, formatOption } from '../options';
-import { say } from '../terminal';
+import { say } from '../output';
 
 function subcommand(name: string, description: string, work: typeof pullAppCharts): Command {
   return appCommand(name, description, '', 'istiod')

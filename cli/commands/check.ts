@@ -4,7 +4,7 @@ import type { ReportFormat } from '../../gate/reports';
 import { counted } from '../../model/text';
 import { flowsOption, gateCommand, type InputOptions, repeated } from '../gate-options';
 import { formatOption } from '../options';
-import { show } from '../terminal';
+import { show } from '../output';
 
 interface Options extends InputOptions {
   readonly format: ReportFormat;

@@ -17,7 +17,8 @@ import {
 } from '../agyn';
 import { helm } from '../helm';
 import { configOption, type ConfigOptions, formatOption } from '../options';
-import { say, Terminal } from '../terminal';
+import { say } from '../output';
+import { Terminal } from '../terminal';
 
 interface Flags extends ConfigOptions {
   readonly dryRun?: boolean;

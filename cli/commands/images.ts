@@ -5,7 +5,7 @@ import { printable } from '../../gate/reports/text';
 import { loadApp } from '../app';
 import { helm } from '../helm';
 import { appCommand, type AppOptions, formatOption, withFolder } from '../options';
-import { say } from '../terminal';
+import { say } from '../output';
 
 interface Options extends AppOptions {
   readonly sources?: boolean;

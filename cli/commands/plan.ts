@@ -6,7 +6,7 @@ import { pathBelow } from '../../io/paths';
 import { engineCommand, type EngineFlags, runEngine } from '../engine';
 import { flowsOption, repeated } from '../gate-options';
 import { commandLine, formatOption, withFolder } from '../options';
-import { say, show } from '../terminal';
+import { say, show } from '../output';
 
 const FORMATS = {
   text: planText,

@@ -9,7 +9,7 @@ import { engineCommand, type EngineFlags } from '../engine';
 import { flowsOption } from '../gate-options';
 import { interruptibly } from '../interrupt';
 import { formatOption, timeoutOption, withFolder } from '../options';
-import { say } from '../terminal';
+import { say } from '../output';
 
 interface Flags extends EngineFlags, Pick<ProbeOptions, 'cni' | 'image' | 'concurrency'> {
   readonly context?: string;

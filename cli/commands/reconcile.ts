@@ -4,7 +4,8 @@ import { isFailure } from '../../model/job-report';
 import { resolveApp } from '../app';
 import { interruptibly } from '../interrupt';
 import { appCommand, type AppOptions, collect, formatOption, timeoutOption } from '../options';
-import { say, Terminal } from '../terminal';
+import { say } from '../output';
+import { Terminal } from '../terminal';
 
 interface Flags extends AppOptions, JobRequest {
   readonly timeout: number;

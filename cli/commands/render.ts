@@ -10,7 +10,7 @@ import { agynApp } from '../agyn';
 import { resolveApp } from '../app';
 import { helm } from '../helm';
 import { appCommand, type AppOptions, formatOption, stackOption, withFolder } from '../options';
-import { say } from '../terminal';
+import { say } from '../output';
 
 interface Options extends AppOptions {
   readonly stack?: string[];

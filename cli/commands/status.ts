@@ -3,7 +3,8 @@ import { statusText } from '../../engine/report/status';
 import { resolveApp } from '../app';
 import { engineCommand, type EngineFlags } from '../engine';
 import { formatOption } from '../options';
-import { columns, show, Terminal } from '../terminal';
+import { columns, show } from '../output';
+import { Terminal } from '../terminal';
 
 const DESCRIPTION = 'show the URLs, stacks, releases, drift, last backup and expiring certificates; runs no Terraform';
 

@@ -3,7 +3,7 @@ import type { Assembly } from '../../engine/assembly';
 import { type AppSource, outdirOf, synthesize } from '../../engine/synthesize';
 import { resolveApp } from '../app';
 import { appCommand, type AppOptions } from '../options';
-import { say } from '../terminal';
+import { say } from '../output';
 
 export async function synthesizeAndWarn(source: AppSource, out?: string): Promise<Assembly> {
   // The CDKTF CLI sets the first for its app; a user, or the sandbox, sets the second for the CDKTF CLI.

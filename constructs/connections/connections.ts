@@ -82,7 +82,11 @@ export class Connections {
       given,
       server.kind === 'api-server' ? server.ports : server.ports.slice(0, 1),
     );
-    const promise = (): void => this.promise(flowsFor(client, server, ports, 'reachable'));
+    let isPromised = false;
+    const promise = (): void => {
+      if (!isPromised) this.promise(flowsFor(client, server, ports, 'reachable'));
+      isPromised = true;
+    };
     for (const [end, direction, peer] of [
       [client, 'egress', server],
       [server, 'ingress', client],

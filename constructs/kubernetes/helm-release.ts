@@ -39,6 +39,13 @@ export function releaseConfig(owner: Construct, props: HelmProps, values: JsonOb
   };
 }
 
+/** CDKTF searches each of a release's fifty attributes for tokens several times, so those that are not set are left out. */
+export class SparseRelease extends Release {
+  protected override synthesizeAttributes(): Record<string, unknown> {
+    return Object.fromEntries(Object.entries(super.synthesizeAttributes()).filter(([, value]) => value !== undefined));
+  }
+}
+
 /** The properties of a `HelmRelease`. */
 export interface HelmReleaseProps extends HelmProps {
   readonly chart: Chart;
@@ -53,7 +60,7 @@ export class HelmRelease extends Construct implements ITerraformDependable {
 
   constructor(scope: Construct, id: string, props: HelmReleaseProps) {
     super(scope, id);
-    this.resource = new Release(this, 'Default', {
+    this.resource = new SparseRelease(this, 'Default', {
       ...releaseConfig(this, props, props.values ?? {}),
       repository: literal(props.chart.repository),
       chart: literal(props.chart.name),

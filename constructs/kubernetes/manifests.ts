@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { HelmProvider } from '@cdktf/provider-helm/lib/provider';
-import { Release } from '@cdktf/provider-helm/lib/release';
+import type { Release } from '@cdktf/provider-helm/lib/release';
 import { AssetType, Lazy, TerraformAsset, TerraformStack, Token } from 'cdktf';
 import { Construct } from 'constructs';
 import { InputError } from '../../model/errors';
@@ -13,7 +13,7 @@ import { registerObjects } from '../data-guard/inventory';
 import { imageSettingsOf } from '../declare';
 import { expression, yamlTemplate } from '../encode';
 import { claimNames } from './claims';
-import { type HelmProps, releaseConfig } from './helm-release';
+import { type HelmProps, releaseConfig, SparseRelease } from './helm-release';
 import { type Awaitable, whenReady, type WaitProps } from './readiness';
 
 /** Kinds that report readiness in a way that Helm does not wait for. */
@@ -57,7 +57,7 @@ export class Manifests extends Construct implements Awaitable {
     }
     this.objects = mirroredIn(this, props.objects);
     claimNames(this, { objects: props.objects, provider: props.provider });
-    this.resource = new Release(this, 'Default', {
+    this.resource = new SparseRelease(this, 'Default', {
       ...releaseConfig(this, props, { objects: this.objects }),
       chart: chartPath(this),
       // Helm would fetch the cluster's whole schema for each release. The gate's strict dry run does more.

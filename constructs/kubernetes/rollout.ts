@@ -54,23 +54,22 @@ export class Rollout extends Construct {
     // The steps are created in the scope of the rollout, so `node.addDependency` has to be told which they are.
     const dependencyRoots: Construct[] = [];
     Dependable.implement(this, { dependencyRoots });
-    this.done = waves(ordered, this.node.path).reduce<readonly ITerraformDependable[]>(
-      (before, wave, index) => {
-        const start = joined(scope, `${id}-start-${index + 1}`, before);
-        const created = wave.map(({ create }) => create({ dependsOn: start, wait: false, timeoutSeconds }));
-        const of = created.filter(isAwaited);
-        const others = created.filter((step) => !isAwaited(step));
-        const ready =
-          of.length === 0
-            ? created
-            : [new Readiness(scope, `${id}-wave-${index + 1}`, { of, dependsOn: others, timeoutSeconds })];
-        const parts: unknown[] = [...created, ...ready];
-        dependencyRoots.push(
-          ...parts.filter(Construct.isConstruct).flatMap((part) => Dependable.of(part).dependencyRoots),
-        );
-        return ready;
-      },
-      localDependencies(this, dependsOn),
-    );
+    let before: readonly ITerraformDependable[] = localDependencies(this, dependsOn);
+    for (const [index, wave] of waves(ordered, this.node.path).entries()) {
+      const start = joined(scope, `${id}-start-${index + 1}`, before);
+      const created: ReturnType<Step['create']>[] = [];
+      for (const { create } of wave) created.push(create({ dependsOn: start, wait: false, timeoutSeconds }));
+      const of = created.filter(isAwaited);
+      const others = created.filter((step) => !isAwaited(step));
+      before =
+        of.length === 0
+          ? created
+          : [new Readiness(scope, `${id}-wave-${index + 1}`, { of, dependsOn: others, timeoutSeconds })];
+      const parts: unknown[] = [...created, ...before];
+      dependencyRoots.push(
+        ...parts.filter(Construct.isConstruct).flatMap((part) => Dependable.of(part).dependencyRoots),
+      );
+    }
+    this.done = before;
   }
 }

@@ -3,7 +3,7 @@ import type { Cluster } from '../../gate/cluster';
 import { memoize } from '../../gate/cluster/collections';
 import { onHostNetwork, type Pod } from '../../gate/cluster/pods';
 import { serviceNamed, servicesSelecting } from '../../gate/cluster/services';
-import { containersOf } from '../../gate/cluster/workloads';
+import { containersIn } from '../../gate/cluster/workloads';
 import { clientPods } from '../../gate/trace/source';
 import type { Flow } from '../../model/flow';
 import { type JsonObject, type Labels, labelsAt, objectAt } from '../../model/json';
@@ -108,7 +108,7 @@ export const OUT_OF_MESH = {
 
 /** A mesh's proxy accepts every connection before it decides what to do with it. */
 export function isInMesh(cluster: Cluster, pod: Pod): boolean {
-  if (containersOf(pod).some(({ container }) => /^(istio|linkerd)-proxy$/.test(String(container.name)))) return true;
+  if (containersIn(pod).some((container) => /^(istio|linkerd)-proxy$/.test(String(container.name)))) return true;
   const namespace = objectAt(cluster.get('Namespace', { namespace: '', name: pod.namespace })?.object, 'metadata');
   const marks = {
     ...labelsAt(namespace, 'labels'),

@@ -132,7 +132,7 @@ function canaryFor(cluster: Cluster, flows: readonly DialledFlow[], name: string
 /** `input` holds the live cluster's objects and the flows. `canaryName` must be this run's own. */
 export function planProbe(input: GateInput, canaryName: string): ProbePlan {
   const cluster = clusterOf(input);
-  const flows = judgeFlows(input).map((judged) => planFlow(cluster, judged));
+  const flows = judgeFlows(input).map(({ flow, verdict, trace }) => planFlow(cluster, { flow, verdict, trace }));
   const dialled = flows.filter((flow) => 'attempts' in flow);
   return { flows, canary: canaryFor(cluster, dialled, canaryName) };
 }

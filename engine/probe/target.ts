@@ -3,7 +3,7 @@ import type { Cluster } from '../../gate/cluster';
 import { namedPort, type Pod, podsByIp, podsMatching, portNumber } from '../../gate/cluster/pods';
 import { equalTo } from '../../gate/cluster/selectors';
 import { backendsOf, portOf, type Service, serviceNamed, servicesByIp } from '../../gate/cluster/services';
-import { containersOf } from '../../gate/cluster/workloads';
+import { containersIn } from '../../gate/cluster/workloads';
 import type { Address } from '../../model/endpoint';
 import type { Flow } from '../../model/flow';
 import { at, textAt } from '../../model/json';
@@ -25,7 +25,7 @@ function serviceAt(cluster: Cluster, { from, to: { host } }: Flow): Service | un
 }
 
 function isProbedOn(pod: Pod, port: number): boolean {
-  return containersOf(pod).some(({ container }) =>
+  return containersIn(pod).some((container) =>
     ['tcpSocket', 'httpGet', 'grpc'].some((handler) => {
       const name = textAt(container, 'readinessProbe', handler, 'port') ?? '';
       return (portNumber(at(container, 'readinessProbe', handler, 'port')) ?? namedPort(pod, name, 'TCP')) === port;

@@ -7,6 +7,7 @@ import { groupOf, isKubeObject, type KubeObject, qualified, titleOf } from '../.
 import { chartId, type Release } from '../../model/release';
 import { typedAsHelm, withSetting } from '../../model/values';
 import { hasPlaceholder, parsePlaceholder } from '../../model/symbols';
+import { memoize } from '../cluster/collections';
 import type { Located, LocatedRelease, Origin } from '../input';
 import type { Reading } from '../readers/reading';
 import { embedded } from '../readers/resources';
@@ -94,15 +95,18 @@ async function render(release: Release, { contracts = [], store }: ExpandOptions
 }
 
 const isManifestFile = ({ path, live }: Origin): boolean => path === undefined && !live;
-const awaitsSelector = (value: Json): boolean => someText(value, (text) => text.startsWith('<selector:'));
+const isSelector = (text: string): boolean => text.startsWith('<selector:');
+const awaitsSelector = (value: Json): boolean => someText(value, isSelector);
 
 /** Replaces each `<selector:ns/name>` whose Service is among `objects`. */
 function selectorResolver(objects: readonly Located[]): (value: JsonObject) => JsonObject {
-  const services = objects.filter(({ object }) => object.kind === 'Service');
-  const selectors = new Map(services.map(({ object }) => [qualified(object.metadata), at(object, 'spec', 'selector')]));
+  const selectorsOf = memoize((all: readonly Located[]) => {
+    const services = all.filter(({ object }) => object.kind === 'Service');
+    return new Map(services.map(({ object }) => [qualified(object.metadata), at(object, 'spec', 'selector')]));
+  });
   const resolve = (text: string): Json => {
     const symbol = parsePlaceholder(text);
-    return (symbol?.kind === 'selector' && selectors.get(symbol.subject)) || text;
+    return (symbol?.kind === 'selector' && selectorsOf(objects).get(symbol.subject)) || text;
   };
   return (value) => (awaitsSelector(value) ? objectAt(mapText(value, resolve)) : value);
 }
@@ -157,9 +161,8 @@ export async function expand(reading: Reading, options: ExpandOptions = {}): Pro
     ),
   );
   const own = reading.objects.map((located) => {
-    const object = ['NetworkPolicy', 'Application'].includes(located.object.kind)
-      ? resolve(located.object)
-      : located.object;
+    const { kind } = located.object;
+    const object = kind === 'NetworkPolicy' || kind === 'Application' ? resolve(located.object) : located.object;
     return object !== located.object && isKubeObject(object) ? { ...located, object } : located;
   });
   const parts = [...first, ...second];

@@ -1,30 +1,42 @@
 /** A lookup from each key that `keysOf` gives an item to the items that have it, in their order. */
 export function indexBy<T>(items: Iterable<T>, keysOf: (item: T) => string | readonly string[]): Map<string, T[]> {
   const index = new Map<string, T[]>();
-  const file = (key: string, item: T, isOnlyKey: boolean): void => {
-    const group = index.get(key);
-    if (!group) index.set(key, [item]);
-    // An item that gives one key twice is listed once.
-    else if (isOnlyKey || group.at(-1) !== item) group.push(item);
-  };
   for (const item of items) {
     const keys = keysOf(item);
-    if (typeof keys === 'string') file(keys, item, true);
-    else for (const key of keys) file(key, item, false);
+    if (typeof keys === 'string') append(index, keys, item);
+    // An item that gives one key twice is listed once.
+    else for (const key of keys) if (index.get(key)?.at(-1) !== item) append(index, key, item);
   }
   return index;
+}
+
+/** Adds an item to the list that `index` holds under `key`. */
+export function append<K, T>(index: Map<K, T[]>, key: K, item: T): void {
+  const group = index.get(key);
+  if (group) group.push(item);
+  else index.set(key, [item]);
+}
+
+/** As `flatMap`, which in Node 20 takes about ten times as long for each item that it yields. */
+export function concatMap<T, U>(items: readonly T[], listOf: (item: T) => readonly U[]): U[] {
+  const all: U[] = [];
+  for (const item of items) for (const each of listOf(item)) all.push(each);
+  return all;
 }
 
 /** The first item for each key. */
 export function distinctBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
   const first = new Map<string, T>();
-  for (const item of items) cached(first, keyOf(item), () => item);
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!first.has(key)) first.set(key, item);
+  }
   return [...first.values()];
 }
 
 /** The items that tie for the highest score. */
 export function best<T>(items: readonly T[], scoreOf: (item: T) => number): T[] {
-  if (items.length < 2) return [...items];
+  if (items.length < 2) return items.slice();
   const scores = items.map((item) => scoreOf(item));
   const top = scores.reduce((highest, score) => Math.max(highest, score));
   return items.filter((_, index) => scores[index] === top);

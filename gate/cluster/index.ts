@@ -2,7 +2,7 @@ import type { ClusterFacts } from '../../model/declarations';
 import { canonical, textAt } from '../../model/json';
 import { isKubeObject, type KubeObject, type ObjectName, qualified } from '../../model/objects';
 import type { GateInput, Located, Origin } from '../input';
-import { compare, indexBy, memoize } from './collections';
+import { append, compare, concatMap, indexBy, memoize } from './collections';
 import { CLUSTER_SCOPED, CRD, kindOf } from '../../model/kinds';
 
 /** An object under the name by which a cluster would store it. */
@@ -44,36 +44,49 @@ function byPrecedence(a: Stored, b: Stored): number {
   );
 }
 
+/** The kinds that have no namespace. */
+function clusterScopedKinds(objects: readonly Located[]): Set<string> {
+  const defines = ({ object }: Located): boolean =>
+    object.kind === 'CustomResourceDefinition' &&
+    kindOf(object) === CRD &&
+    textAt(object, 'spec', 'scope') === 'Cluster';
+  return new Set([...CLUSTER_SCOPED, ...objects.filter(defines).map(({ object }) => definedKind(object))]);
+}
+
+interface OfKind {
+  /** In the order of their names. */
+  readonly objects: readonly Stored[];
+  /** By `namespace/name`. */
+  readonly definitions: ReadonlyMap<string, readonly Stored[]>;
+}
+
+function store(kind: string, located: readonly Located[], isNamespaced: boolean): OfKind {
+  const definitions = new Map<string, Stored[]>();
+  for (const { object, origin } of located) {
+    const { name, namespace: stated } = object.metadata;
+    const namespace = isNamespaced ? (typeof stated === 'string' && stated) || 'default' : '';
+    const key = qualified({ namespace, name });
+    append(definitions, key, { object, origin, kind, namespace, name, title: `${object.kind} ${key}` });
+  }
+  const lastOf = (rivals: Stored[] = []): Stored | undefined =>
+    rivals.length > 1 ? rivals.sort(byPrecedence).at(-1) : rivals[0];
+  const objects = [...definitions.keys()].sort().map((key) => lastOf(definitions.get(key)));
+  return { objects: objects.filter((each) => each !== undefined), definitions };
+}
+
 /** The input as one cluster would hold it. Every other index is built from this one, on first use. */
 export class Cluster {
   readonly facts: ClusterFacts;
-  /** All definitions of each stored object; the last is the one that stays. */
-  readonly definitions: ReadonlyMap<string, readonly Stored[]>;
   readonly objects: readonly Stored[];
-  private readonly byKind: ReadonlyMap<string, readonly Stored[]>;
+  private readonly byKind: ReadonlyMap<string, OfKind>;
 
   constructor(readonly input: GateInput) {
     const located = input.objects.filter(({ object }) => isKubeObject(object));
-    const clusterScoped = new Set(CLUSTER_SCOPED);
-    for (const { object } of located) {
-      if (textAt(object, 'spec', 'scope') === 'Cluster' && kindOf(object) === CRD) {
-        clusterScoped.add(definedKind(object));
-      }
-    }
-    const stored = located.map(({ object, origin }): Stored => {
-      const [kind, name] = [kindOf(object), object.metadata.name];
-      const namespace = clusterScoped.has(kind) ? '' : textAt(object, 'metadata', 'namespace') || 'default';
-      return { object, origin, kind, namespace, name, title: `${object.kind} ${qualified({ namespace, name })}` };
-    });
-    const definitions = indexBy(stored, (each) => `${each.kind} ${qualified(each)}`);
+    const clusterScoped = clusterScopedKinds(located);
+    const kinds = [...indexBy(located, ({ object }) => kindOf(object))].sort(([a], [b]) => compare(a, b));
     this.facts = input.cluster ?? {};
-    this.definitions = definitions;
-    for (const rivals of definitions.values()) if (rivals.length > 1) rivals.sort(byPrecedence);
-    this.objects = [...definitions.keys()]
-      .sort()
-      .map((key) => definitions.get(key)?.at(-1))
-      .filter((each) => each !== undefined);
-    this.byKind = indexBy(this.objects, ({ kind }) => kind);
+    this.byKind = new Map(kinds.map(([kind, own]) => [kind, store(kind, own, !clusterScoped.has(kind))]));
+    this.objects = concatMap([...this.byKind.values()], ({ objects }) => objects);
   }
 
   /** The kinds of which it has objects. */
@@ -82,12 +95,24 @@ export class Cluster {
   }
 
   all(...kinds: readonly string[]): readonly Stored[] {
-    const lists = kinds.map((kind) => this.byKind.get(kind) ?? []);
-    return lists.length > 1 ? lists.flat() : (lists[0] ?? []);
+    const lists = kinds.map((kind) => this.byKind.get(kind)?.objects ?? []);
+    return lists.length > 1 ? concatMap(lists, (list) => list) : (lists[0] ?? []);
   }
 
   get(kind: string, name: { readonly namespace?: string; readonly name: string }): Stored | undefined {
-    return this.definitions.get(`${kind} ${qualified(name)}`)?.at(-1);
+    return this.definitionsOf(kind, name).at(-1);
+  }
+
+  /** All definitions of one object. The last is the one that stays. */
+  definitionsOf(kind: string, name: { readonly namespace?: string; readonly name: string }): readonly Stored[] {
+    return this.byKind.get(kind)?.definitions.get(qualified(name)) ?? [];
+  }
+
+  /** The definitions of each object that has more than one. */
+  get redefined(): (readonly Stored[])[] {
+    return [...this.byKind.values()].flatMap(({ definitions }) =>
+      [...definitions.values()].filter(({ length }) => length > 1),
+    );
   }
 }
 

@@ -8,7 +8,7 @@ import { gatewaysOn, isProxy } from './istio';
 import { onHostNetwork, type Pod } from './pods';
 import { namespaceLabels } from './selectors';
 import type { Truth } from './truth';
-import { containersOf, everyWorkload } from './workloads';
+import { containersIn, everyWorkload } from './workloads';
 
 /** The port of HBONE, the tunnel of the ambient mesh. */
 export const TUNNEL_PORT = 15008;
@@ -47,7 +47,7 @@ function getsSidecar(pod: Pod, namespace: Labels | undefined): Truth {
 }
 
 function findMode(cluster: Cluster, pod: Pod): MeshMode {
-  const hasProxy = containersOf(pod).some(({ container }) => container.name === 'istio-proxy');
+  const hasProxy = containersIn(pod).some((container) => container.name === 'istio-proxy');
   if (isProxy(pod) || gatewaysOn(cluster, pod).length > 0) return 'gateway';
   if (onHostNetwork(pod)) return 'none';
   const unlabelled = cluster.input.complete === true || SYSTEM_NAMESPACES.includes(pod.namespace);

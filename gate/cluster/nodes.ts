@@ -2,7 +2,7 @@
 import { at, type JsonObject, type Labels, labelsAt, objectAt, objectsAt, textAt } from '../../model/json';
 import type { Cluster, Stored } from './index';
 import { equalTo, meets, type Requirement, requirementsAt, type Selector, textOf } from './selectors';
-import { containersOf, type Workload } from './workloads';
+import { containersIn, type Workload } from './workloads';
 
 const POOL_LABEL = 'karpenter.sh/nodepool';
 
@@ -50,7 +50,7 @@ export function isKarpenter(workload: Workload): boolean {
   return (
     textAt(workload.template, 'metadata', 'labels', 'app.kubernetes.io/name') === 'karpenter' ||
     (workload.name === 'karpenter' && workload.kind === 'Deployment.apps') ||
-    containersOf(workload).some(({ container }) => textAt(container, 'image')?.includes('karpenter/controller'))
+    containersIn(workload).some((container) => textAt(container, 'image')?.includes('karpenter/controller'))
   );
 }
 

@@ -1,6 +1,6 @@
 import { at, type JsonObject, type Labels, labelsAt, numberAt, objectAt, objectsAt, textAt } from '../../model/json';
 import { type KubeObject, type ObjectName, qualified } from '../../model/objects';
-import { cached, indexBy, memoize } from './collections';
+import { append, cached, concatMap, indexBy, memoize } from './collections';
 import type { Cluster } from './index';
 import { normalIp } from './ip';
 import { managedGateways } from './managed-gateways';
@@ -14,7 +14,7 @@ import {
   selectorIndex,
   selects,
 } from './selectors';
-import { containersOf, everyWorkload, rootOf, type Workload, workloads } from './workloads';
+import { containersIn, everyWorkload, rootOf, type Workload, workloads } from './workloads';
 
 /** A listed Pod, the pods that a template will make, or pods that we know only by their labels. */
 export interface Pod extends ObjectName {
@@ -98,7 +98,8 @@ export const pods = memoize((cluster: Cluster): Pod[] => {
     name,
     title,
   }));
-  return listed.concat(templates.filter((workload) => !running.has(workload)).flatMap(templatePods), ofGateways);
+  const idle = templates.filter((workload) => !running.has(workload));
+  return listed.concat(concatMap(idle, templatePods), ofGateways);
 });
 
 const byNamespace = memoize((cluster: Cluster) => indexBy(pods(cluster), ({ namespace }) => namespace));
@@ -109,7 +110,7 @@ const byLabel = memoize((among: readonly Pod[]) => {
   for (const pod of among) {
     for (const key of Object.keys(pod.labels)) {
       const byValue = cached(index, key, () => new Map<string | undefined, Pod[]>());
-      cached(byValue, pod.labels[key], () => []).push(pod);
+      append(byValue, pod.labels[key], pod);
     }
   }
   return index;
@@ -154,10 +155,10 @@ export function protocolOf(port: JsonObject): string {
   return textAt(port, 'protocol') || 'TCP';
 }
 
-export function declaredPorts(pod: Pod, protocol: string): JsonObject[] {
-  return containersOf(pod)
-    .flatMap(({ container }) => objectsAt(container, 'ports'))
-    .filter((port) => protocolOf(port) === protocol);
+/** The ports that a pod's containers declare. Without `protocol`, all of them. */
+export function declaredPorts(pod: Pod, protocol?: string): JsonObject[] {
+  const ports = concatMap(containersIn(pod), (container) => objectsAt(container, 'ports'));
+  return protocol ? ports.filter((port) => protocolOf(port) === protocol) : ports;
 }
 
 export function namedPort(pod: Pod, name: string, protocol: string): number | undefined {

@@ -44,7 +44,8 @@ function toService(cluster: Cluster, { namespace, name }: ObjectName, spec: Json
       appProtocol: textAt(entry, 'appProtocol'),
     };
   });
-  const ips = [...new Set([textAt(spec, 'clusterIP') ?? '', ...textsAt(spec, 'clusterIPs')].map(normalIp))];
+  const first = normalIp(textAt(spec, 'clusterIP') ?? '');
+  const ips = spec.clusterIPs ? [...new Set([first, ...textsAt(spec, 'clusterIPs').map(normalIp)])] : [first];
   return {
     namespace,
     name,
@@ -83,7 +84,9 @@ export const services = memoize((cluster: Cluster): ReadonlyMap<string, Service>
     ...managedGateways(cluster).map((gateway) => toService(cluster, gateway, gateway.serviceSpec)),
   ];
   const found = cluster.all('Service').map((each) => toService(cluster, each, objectAt(each.object, 'spec'), each));
-  return new Map([...stock, ...found].map((service) => [qualified(service), service]));
+  const byName = new Map<string, Service>();
+  for (const service of stock.concat(found)) byName.set(qualified(service), service);
+  return byName;
 });
 
 export function serviceNamed(cluster: Cluster, name: ObjectName): Service | undefined {

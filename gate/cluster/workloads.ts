@@ -1,6 +1,6 @@
 import { at, type JsonObject, objectAt, objectsAt, textAt, textsAt } from '../../model/json';
 import { qualified } from '../../model/objects';
-import { indexBy, memoize } from './collections';
+import { concatMap, indexBy, memoize } from './collections';
 import type { Cluster, Field, Stored } from './index';
 
 const TEMPLATE = ['spec', 'template'];
@@ -28,7 +28,7 @@ export interface Workload extends Stored {
 }
 
 export const everyWorkload = memoize((cluster: Cluster): Workload[] =>
-  Object.entries(TEMPLATES).flatMap(([kind, field]) => {
+  concatMap(Object.entries(TEMPLATES), ([kind, field]) => {
     const specField = [...field, 'spec'];
     return cluster.all(kind).map(({ object, origin, namespace, name, title }) => {
       const template = objectAt(object, ...field);
@@ -73,23 +73,29 @@ export interface Container {
   readonly field: Field;
 }
 
+const CONTAINER_LISTS = ['initContainers', 'containers'];
+
 /** In the order in which they start. */
-export const containersOf = memoize(
-  ({ spec, specField = [] }: { spec: JsonObject; specField?: Field }): readonly Container[] => {
-    const inList = (list: string): Container[] =>
-      objectsAt(spec, list).map((container, index) => ({ container, field: [...specField, list, index] }));
-    return spec.initContainers ? inList('initContainers').concat(inList('containers')) : inList('containers');
-  },
+export function containersIn({ spec }: { readonly spec: JsonObject }): JsonObject[] {
+  const main = objectsAt(spec, 'containers');
+  return spec.initContainers ? objectsAt(spec, 'initContainers').concat(main) : main;
+}
+
+/** The same, each with its place in the object. */
+export const containersOf = memoize(({ spec, specField }: Workload): readonly Container[] =>
+  concatMap(CONTAINER_LISTS, (list) =>
+    objectsAt(spec, list).map((container, index) => ({ container, field: [...specField, list, index] })),
+  ),
 );
 
-const takesSettings = ({ container: { env, envFrom, command, args } }: Container): boolean =>
+const takesSettings = ({ env, envFrom, command, args }: JsonObject): boolean =>
   Boolean(env ?? envFrom ?? command ?? args);
 
 /** The workloads that give their programs any variable, argument, volume or DNS setting. */
 export const configuredWorkloads = memoize((cluster: Cluster) =>
   workloads(cluster).filter((workload) => {
     const { volumes, dnsConfig, hostAliases } = workload.spec;
-    return Boolean(volumes ?? dnsConfig ?? hostAliases) || containersOf(workload).some(takesSettings);
+    return Boolean(volumes ?? dnsConfig ?? hostAliases) || containersIn(workload).some(takesSettings);
   }),
 );
 

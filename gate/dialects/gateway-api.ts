@@ -24,13 +24,14 @@ import type { Arrival, Entrance, Forward, RouteDialect } from '../trace/route';
 import { exampleHost, namesTheGateway, toBackend } from './forwarding';
 
 /** Envoy Gateway runs the pods in its own namespace, and says in labels whose they are. */
-const ENVOY = 'gateway.envoyproxy.io/owning-gateway-';
+const ENVOY_NAME = 'gateway.envoyproxy.io/owning-gateway-name';
+const ENVOY_NAMESPACE = 'gateway.envoyproxy.io/owning-gateway-namespace';
 
 function gatewayOf(cluster: Cluster, { namespace, labels }: Pod): Stored | undefined {
-  const name = labels[`${ENVOY}name`] ?? labels[GATEWAY_NAME_LABEL];
+  const name = labels[ENVOY_NAME] ?? labels[GATEWAY_NAME_LABEL];
   return name === undefined
     ? undefined
-    : cluster.get(API_GATEWAY, { namespace: labels[`${ENVOY}namespace`] ?? namespace, name });
+    : cluster.get(API_GATEWAY, { namespace: labels[ENVOY_NAMESPACE] ?? namespace, name });
 }
 
 /** One route on one listener, for one of its host patterns. */

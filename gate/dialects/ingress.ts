@@ -59,8 +59,10 @@ const CONTROLLERS: readonly Controller[] = [
 
 /** The Jobs and default backends of a controller's chart carry its name too. */
 function controllerOf({ labels }: Pod): Controller | undefined {
-  const helper = /webhook|backend|migration/.test(labels['app.kubernetes.io/component'] ?? '');
-  return helper ? undefined : CONTROLLERS.find(({ label: [key, value] }) => labels[key] === value);
+  const controller = CONTROLLERS.find(({ label }) => labels[label[0]] === label[1]);
+  return controller && !/webhook|backend|migration/.test(labels['app.kubernetes.io/component'] ?? '')
+    ? controller
+    : undefined;
 }
 
 function serves(cluster: Cluster, pod: Pod, controller: Controller, { object }: Stored): boolean {

@@ -5,7 +5,7 @@ import { textAt } from '../../model/json';
 import { NETWORK_POLICY } from '../../model/kinds';
 import type { Cluster } from '../cluster';
 import { addressSet, type AddressSet } from '../cluster/address-sets';
-import { cached, indexBy, memoize } from '../cluster/collections';
+import { cached, concatMap, indexBy, memoize } from '../cluster/collections';
 import { contains, subtract, union, unionOf } from '../cluster/intervals';
 import { type IpBlock, setHolds } from '../cluster/ip-blocks';
 import { declaredPorts, isOwnerless, pods, podsMatching } from '../cluster/pods';
@@ -203,14 +203,9 @@ function dependsOnPolicy({ peers, ports }: PolicyRule): boolean {
 }
 
 function compileRules(scope: Scope, stated: readonly PolicyRule[]): Rule[] {
-  const rules: Rule[] = [];
-  for (const rule of stated) {
-    const compiled = dependsOnPolicy(rule)
-      ? compileRule(scope, rule)
-      : cached(scope.shared, rule, () => compileRule(scope, rule));
-    for (const each of compiled) rules.push(each);
-  }
-  return rules;
+  const compile = (rule: PolicyRule): Rule[] =>
+    dependsOnPolicy(rule) ? compileRule(scope, rule) : cached(scope.shared, rule, () => compileRule(scope, rule));
+  return concatMap(stated, compile);
 }
 
 function compilePolicy(cluster: Cluster, cni: Scope['cni'], policy: StatedPolicy, shared: Scope['shared']): Policy[] {
@@ -243,6 +238,6 @@ export const networkPolicy: PolicyDialect = {
   compile: (cluster, cni) => {
     const shared = new Map<PolicyRule, Rule[]>();
     const stated = [...policies(cluster), ...cluster.all(APPLICATION_POLICY).map((each) => readPolicy(cluster, each))];
-    return stated.flatMap((policy) => compilePolicy(cluster, cni, policy, shared));
+    return concatMap(stated, (policy) => compilePolicy(cluster, cni, policy, shared));
   },
 };

@@ -87,12 +87,15 @@ const hosts: Plugin = (query, directive) => {
 
 const namespacesOf = memoize((directive: Directive) => linesOf(directive, 'namespaces').flatMap(({ args }) => args));
 
+/** The address that a label such as `10-0-0-1` spells, or nothing. */
+const dashed = (text: string): string => (isIp(text.replaceAll('-', '.')) ? text.replaceAll('-', '.') : '');
+
 function clusterRecord({ cluster, name }: Query, directive: Directive, zone: string): Answer {
-  const [type, namespace = '', label = '', member, more] = name
-    .slice(0, -zone.length - 1)
-    .split('.')
-    .reverse();
-  const dashed = (text: string): string => (isIp(text.replaceAll('-', '.')) ? text.replaceAll('-', '.') : '');
+  const labels = name.slice(0, -zone.length - 1).split('.');
+  const type = labels.pop();
+  const namespace = labels.pop() ?? '';
+  const label = labels.pop() ?? '';
+  const member = labels.pop();
   if (
     type === 'pod' &&
     !member &&
@@ -100,7 +103,7 @@ function clusterRecord({ cluster, name }: Query, directive: Directive, zone: str
     linesOf(directive, 'pods').some(({ args }) => args[0] !== 'disabled')
   )
     return addresses(cluster, [dashed(label)], 'a pod name');
-  if (type !== 'svc' || !label || more !== undefined) return none(`${name} is no Service's name`);
+  if (type !== 'svc' || !label || labels.length > 0) return none(`${name} is no Service's name`);
   const served = namespacesOf(directive);
   if (served.length > 0 && !served.includes(namespace)) return none(`it does not serve namespace ${namespace}`);
 
@@ -237,17 +240,17 @@ const chainOf = memoize((server: ServerBlock) =>
   })).filter(({ directives }) => directives.length > 0),
 );
 
+const zoneOf = (zones: readonly string[], name: string): string | undefined =>
+  zones.find((zone) => isWithin(name, zone));
+
 function runChain(query: Query): Answer {
   const { server, name } = query;
   for (const { row, directives } of chainOf(server)) {
-    const serving: { directive: Directive; zone: string }[] = [];
-    for (const { directive, zones } of directives) {
-      const longest = zones.find((zone) => isWithin(name, zone));
-      if (longest !== undefined) serving.push({ directive, zone: longest });
-    }
     // Zone files compete by the longest zone; all other plugins take turns as they are written.
-    for (const { directive, zone } of row.name === 'file' ? best(serving, (each) => each.zone.length) : serving) {
-      const given = row.plugin(query, directive, zone);
+    const lengthOf = ({ zones }: (typeof directives)[number]): number => zoneOf(zones, name)?.length ?? -1;
+    for (const { directive, zones } of row.name === 'file' ? best(directives, lengthOf) : directives) {
+      const zone = zoneOf(zones, name);
+      const given = zone !== undefined && row.plugin(query, directive, zone);
       if (given) return given;
     }
   }
@@ -262,7 +265,7 @@ export function answer(cluster: Cluster, { corefile, files, port, note }: Resolv
       : unknown(`its Corefile cannot be read: ${reason}`);
   }
   const serving = corefile.servers.filter((each) => each.port === (note ? 53 : port) && isWithin(asked, each.zone));
-  const [server] = best(serving, ({ zone }) => zone.length);
+  const server = best(serving, ({ zone }) => zone.length)[0];
   if (!server) return none(`no server block on port ${port} covers ${asked}`);
   const rewrites = pluginsOf(server).get('rewrite');
   const name = rewrites ? rewrite(rewrites, asked) : asked;

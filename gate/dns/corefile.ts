@@ -34,8 +34,13 @@ class Problem extends Error {
 const MOST_DEPTH = 10;
 const MOST_DIRECTIVES = 100_000;
 
+/** A name without its final dot. */
+export function withoutRoot(name: string): string {
+  return name.endsWith('.') ? name.slice(0, -1) : name;
+}
+
 export function normalName(name: string): string {
-  return name.toLowerCase().replace(/\.$/, '');
+  return withoutRoot(name.toLowerCase());
 }
 
 export function isWithin(name: string, zone: string): boolean {

@@ -52,25 +52,29 @@ const EMPTY: Chain = { stages: [], entries: [], byAddress: [] };
 /** Up to this many entries, reading them all costs less than an index. */
 const SHORT = 16;
 
+const inOrder = ({ policy: a }: Applied, { policy: b }: Applied): number =>
+  byPrecedence(a, b) || compare(a.source.title, b.source.title);
+
+function toStages(ordered: readonly Applied[]): Stage[] {
+  const opensTier = ({ policy }: Applied, place: number): boolean =>
+    ordered.findIndex((each) => each.policy.tier.name === policy.tier.name) === place;
+  return ordered.filter(opensTier).map(({ policy: { tier } }) => {
+    const policies = ordered.filter(({ policy }) => policy.tier.name === tier.name).slice();
+    return { tier, policies, isolates: any(policies.map(({ policy, applies }) => policy.isolates && applies)) };
+  });
+}
+
 export function toChain(applied: readonly Applied[]): Chain {
   if (applied.length === 0) return EMPTY;
-  const ordered = applied.toSorted(
-    (a, b) => byPrecedence(a.policy, b.policy) || compare(a.policy.source.title, b.policy.source.title),
-  );
-  const entries: Entry[] = [];
-  const stages: Stage[] = [];
-  for (const {
-    policy: { tier },
-  } of ordered) {
-    if (stages.some((stage) => stage.tier.name === tier.name)) continue;
-    const policies = ordered.filter(({ policy }) => policy.tier.name === tier.name);
-    const isolates = any(policies.map(({ policy, applies }) => policy.isolates && applies));
-    const stage = { tier, policies, isolates };
-    stages.push(stage);
-    for (const { policy, applies } of policies) {
-      for (const rule of policy.rules) entries.push({ policy, applies, rule, stage, place: entries.length });
+  const stages = toStages(applied.length > 1 ? applied.toSorted(inOrder) : applied);
+  const listed: Entry[] = [];
+  for (const stage of stages) {
+    for (const { policy, applies } of stage.policies) {
+      for (const rule of policy.rules) listed.push({ policy, applies, rule, stage, place: listed.length });
     }
   }
+  // A list that has grown keeps room to spare, which adds up over thousands of chains.
+  const entries = listed.slice();
   const byAddress = entries.filter(({ rule }) => rule.peer.seesFrontend).map(({ rule }) => rule.peer.key);
   return {
     stages,

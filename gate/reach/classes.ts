@@ -2,13 +2,13 @@
 import { hasPlaceholder } from '../../model/symbols';
 import type { Cluster } from '../cluster';
 import { addressAt, type AddressSet, FAMILIES } from '../cluster/address-sets';
-import { best, cached, indexBy } from '../cluster/collections';
+import { best, cached, concatMap, distinctBy, indexBy } from '../cluster/collections';
 import { rankOf } from '../cluster/intervals';
 import type { Location } from '../cluster/locations';
 import { onHostNetwork, type Pod, serviceAccountOf } from '../cluster/pods';
 import { pairsOf } from '../cluster/selectors';
 import type { Truth } from '../cluster/truth';
-import { tokensOf, UNKNOWN_NAMESPACE } from './peers';
+import { labelTokens, namespaceTokens, UNKNOWN_NAMESPACE } from './peers';
 import type { Peer } from './policy';
 
 export interface PeerClass {
@@ -26,10 +26,12 @@ const EVERYWHERE = 'everywhere';
 
 export class Classes {
   readonly peers: readonly Peer[];
-  private readonly places: ReadonlyMap<Peer, number>;
+  private readonly places = new Map<string, number>();
   private readonly filed: ReadonlyMap<string, readonly Peer[]>;
   private readonly bounds: readonly bigint[];
   private readonly hasPlaceholders: boolean;
+  /** The peers that may select a pod in a namespace, whatever its labels. */
+  private readonly byNamespace = new Map<string, readonly Peer[]>();
   private readonly bySignature = new Map<string, PeerClass>();
   private readonly byOwner = new Map<object, Map<string, PeerClass>>();
   /** Of pods at their first address. One that has no address yet may still be dialled in either family. */
@@ -39,6 +41,7 @@ export class Classes {
     ipv6: new Map<Pod, PeerClass>(),
   };
   private readonly byServiceAddress = new Map<string | undefined, PeerClass>();
+  private readonly byServiceCell = new Map<string | number | undefined, PeerClass>();
 
   /** `traitsOf` gives what the rules read of a pod, besides which peers select it. */
   constructor(
@@ -46,9 +49,9 @@ export class Classes {
     peers: readonly Peer[],
     private readonly traitsOf: (pod: Pod) => string,
   ) {
-    this.peers = [...new Map(peers.map((peer) => [peer.key, peer])).values()];
+    this.peers = distinctBy(peers, ({ key }) => key);
     this.hasPlaceholders = this.peers.some(({ key }) => hasPlaceholder(key));
-    this.places = new Map(this.peers.map((peer, place) => [peer, place]));
+    this.peers.forEach(({ key }, place) => this.places.set(key, place));
     this.bounds = boundsOf(this.peers.flatMap(({ addresses = [] }) => addresses));
     // Each peer is filed under its rarest token, so that a label which all of them need does not make every pod test all.
     let sharing: ReadonlyMap<string, readonly Peer[]> | undefined;
@@ -84,9 +87,14 @@ export class Classes {
     return found;
   }
 
+  /** A number that stands in a signature for a peer that selects, or may. */
+  markOf(key: string, selects: Truth): number {
+    return 2 * (this.places.get(key) ?? 0) + Number(selects === true);
+  }
+
   private ofService(location: Location): PeerClass {
     return cached(this.byServiceAddress, location.ip ?? location.family, () =>
-      this.shared(this, `service ${this.cellOf(location)}`, location),
+      cached(this.byServiceCell, this.cellOf(location), () => this.classify(location)),
     );
   }
 
@@ -108,13 +116,21 @@ export class Classes {
     );
   }
 
+  private filedUnder(tokens: readonly string[]): Peer[] {
+    return concatMap(tokens, (token) => this.filed.get(token) ?? []);
+  }
+
   private candidates({ pod, name }: Location): readonly Peer[] {
+    const named = name ? this.filedUnder(['name']) : [];
+    if (!pod) return this.filedUnder([EVERYWHERE]).concat(named);
+    const { namespace, labels } = pod;
+    const pairs = pairsOf(labels);
     // A label that is not known until apply may meet any selector.
-    if (pod && pairsOf(pod.labels).some(hasPlaceholder)) return this.peers;
-    const tokens = [EVERYWHERE, ...(pod ? tokensOf(this.cluster, pod) : []), ...(name ? ['name'] : [])];
-    const peers: Peer[] = [];
-    for (const token of tokens) this.filed.get(token)?.forEach((peer) => peers.push(peer));
-    return peers;
+    if (pairs.some(hasPlaceholder)) return this.peers;
+    const usual = cached(this.byNamespace, namespace, () =>
+      this.filedUnder([EVERYWHERE, ...namespaceTokens(this.cluster, namespace)]),
+    );
+    return usual.concat(this.filedUnder(concatMap(pairs, (pair) => labelTokens(namespace, pair))), named);
   }
 
   private classify(location: Location): PeerClass {
@@ -124,7 +140,7 @@ export class Classes {
       const truth = peer.test(location);
       if (!truth) continue;
       matches.set(peer.key, truth);
-      marks.push(2 * (this.places.get(peer) ?? 0) + Number(truth === true));
+      marks.push(this.markOf(peer.key, truth));
     }
     const { pod, node, apiServer } = location;
     const traits = pod

@@ -1,4 +1,5 @@
 /** Runs a packet through a chain, for all ports at once. It builds no text. */
+import { memoize } from '../cluster/collections';
 import { intersect, subtract, union } from '../cluster/intervals';
 import { byPrecedence, type Chain, type Entry, type Stage } from './chain';
 import type { PeerClass } from './classes';
@@ -47,6 +48,11 @@ function hitsOf(chain: Chain, ends: Ends, packet: Packet): Hit[] {
   return hits;
 }
 
+/** Most decisions take one of a few shared lists from all ports, so the results are shared too. */
+const allBut = memoize((ports: PortSet) => subtract(ALL_PORTS, ports));
+const without = (open: PortSet, ports: PortSet): PortSet =>
+  open === ALL_PORTS ? allBut(ports) : subtract(open, ports);
+
 /**
  * Follows each port to every fate that it could have. A rule that only may match takes a port and also leaves it to
  * the next rule. `wholeOnly` is the action whose rules are skipped where they cover only some requests.
@@ -71,11 +77,11 @@ function run({ stages }: Chain, matching: readonly Hit[], wholeOnly: 'allow' | '
         inPolicy = beforeTie;
       }
       const skipped = rule.action === wholeOnly ? match.partial : NO_PORTS;
-      const taken = intersect(inPolicy, match.may);
+      const taken = inPolicy === ALL_PORTS ? match.may : intersect(inPolicy, match.may);
       fates[rule.action] = union(fates[rule.action], subtract(taken, skipped));
       hits.push({ entry, match, taken });
       const decided = subtract(match.must, skipped);
-      const left = subtract(open, decided);
+      const left = without(open, decided);
       inPolicy = inPolicy === open ? left : subtract(inPolicy, decided);
       open = left;
     }
@@ -88,7 +94,7 @@ function run({ stages }: Chain, matching: readonly Hit[], wholeOnly: 'allow' | '
   return {
     hits,
     ends,
-    reach: { must: subtract(ALL_PORTS, fates.deny), may: union(fates.allow, open), partial: NO_PORTS },
+    reach: { must: allBut(fates.deny), may: union(fates.allow, open), partial: NO_PORTS },
   };
 }
 

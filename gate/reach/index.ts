@@ -65,8 +65,8 @@ function viewsOf({ engine, classes }: Network, chain: Chain, packet: Packet, tun
   if (!engine.views.includes('after')) return [{ untranslated: true, ...packet }];
   if (chain.byAddress.length === 0) return [packet];
   // The two views differ only where a rule on addresses holds the Service or its backend.
-  const seen = [classes.of(dialled.location), classes.of(to)];
-  const differ = chain.byAddress.some((key) => seen.some(({ matches }) => matches.has(key)));
+  const [before, after] = [classes.of(dialled.location).matches, classes.of(to).matches];
+  const differ = chain.byAddress.some((key) => before.has(key) || after.has(key));
   return differ ? [{ untranslated: true, ...packet }, packet] : [packet];
 }
 

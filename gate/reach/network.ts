@@ -1,12 +1,11 @@
 /** All policies of a cluster, compiled for one engine. */
 import type { Cni } from '../../model/declarations';
-import { objectsAt, textAt } from '../../model/json';
+import { textAt } from '../../model/json';
 import type { Cluster } from '../cluster';
-import { cached, indexBy, memoize } from '../cluster/collections';
+import { cached, concatMap, indexBy, memoize } from '../cluster/collections';
 import { meshModeOf, usesAmbient } from '../cluster/mesh';
-import type { Pod } from '../cluster/pods';
+import { declaredPorts, type Pod } from '../cluster/pods';
 import type { Direction } from '../cluster/policies';
-import { containersOf } from '../cluster/workloads';
 import { POLICY_DIALECTS } from '../dialects';
 import { type Applied, type Chain, toChain } from './chain';
 import { Classes, type PeerClass } from './classes';
@@ -32,14 +31,20 @@ function peersOf(policies: readonly Policy[]): Peer[] {
 /** The ports of a pod that a rule may mean by one of these names. */
 function portsNamed(pod: Pod, names: ReadonlySet<string>): string {
   if (names.size === 0) return '';
-  const ports = containersOf(pod).flatMap(({ container }) => objectsAt(container, 'ports'));
-  const named = ports.filter((port) => names.has(textAt(port, 'name') ?? ''));
+  const named = declaredPorts(pod).filter((port) => names.has(textAt(port, 'name') ?? ''));
   return pod.spec.containers
     ? JSON.stringify(named.map((port) => [port.name, port.protocol ?? 'TCP', port.containerPort]))
     : '?';
 }
 
 type Chains = Readonly<Record<Direction, Readonly<Record<Layer, Chain>>>>;
+
+function toLayers(applied: readonly Applied[], direction: Direction): Record<Layer, Chain> {
+  const own = applied.filter(({ policy }) => policy.direction === direction);
+  const inMesh = own.filter(({ policy }) => policy.tier.layer === 'mesh');
+  const onNetwork = inMesh.length > 0 ? own.filter(({ policy }) => policy.tier.layer === 'network') : own;
+  return { network: toChain(onNetwork), mesh: toChain(inMesh) };
+}
 
 export class Network {
   readonly engine: Engine;
@@ -57,7 +62,7 @@ export class Network {
   ) {
     const compiled = POLICY_DIALECTS.map((dialect) => ({ dialect, policies: compile(dialect, cluster, cni) }));
     this.engine = ENGINES[cni];
-    this.policies = compiled.flatMap(({ policies }) => policies);
+    this.policies = concatMap(compiled, ({ policies }) => policies);
     this.bySubject = indexBy(this.policies, ({ subject }) => subject.key);
     const lists = new Set<Ports>();
     for (const { rules } of this.policies) for (const { ports } of rules) lists.add(ports);
@@ -73,24 +78,24 @@ export class Network {
 
   /** Classes to which the same policies apply share their chains. */
   chainsOf(subject: PeerClass): Chains {
-    return cached(this.chains, subject, () => {
-      const selecting = [...subject.matches.keys()].filter((key) => this.bySubject.has(key));
-      const signature = selecting.map((key) => `${key},${subject.matches.get(key)}`).join();
-      return cached(this.bySubjects, signature, () => {
-        const applied: Applied[] = [];
-        for (const key of selecting) {
-          const selected = subject.matches.get(key) ?? false;
-          for (const policy of this.bySubject.get(key) ?? [])
-            applied.push({ policy, applies: policy.doubt ? 'unknown' : selected });
-        }
-        const chainOf = (direction: Direction, layer: Layer): Chain =>
-          toChain(applied.filter(({ policy }) => policy.direction === direction && policy.tier.layer === layer));
-        return {
-          egress: { network: chainOf('egress', 'network'), mesh: chainOf('egress', 'mesh') },
-          ingress: { network: chainOf('ingress', 'network'), mesh: chainOf('ingress', 'mesh') },
-        };
-      });
+    return this.chains.get(subject) ?? this.findChains(subject);
+  }
+
+  private findChains(subject: PeerClass): Chains {
+    const applied: Applied[] = [];
+    const marks: number[] = [];
+    subject.matches.forEach((selected, key) => {
+      const selecting = this.bySubject.get(key);
+      if (!selecting) return;
+      marks.push(this.classes.markOf(key, selected));
+      for (const policy of selecting) applied.push({ policy, applies: policy.doubt ? 'unknown' : selected });
     });
+    const chains = cached(this.bySubjects, marks.join(), () => ({
+      egress: toLayers(applied, 'egress'),
+      ingress: toLayers(applied, 'ingress'),
+    }));
+    this.chains.set(subject, chains);
+    return chains;
   }
 }
 

@@ -45,14 +45,19 @@ export function narrowed(peer: Peer, name: string, condition: Peer['test'], why:
 /** The index files a peer that needs a namespace's label under this too, for the namespaces that the input lacks. */
 export const UNKNOWN_NAMESPACE = 'namespace ?';
 
-/** What the index knows of a pod. Peers state the same words in `tokens`. */
-export function tokensOf(cluster: Cluster, { namespace, labels }: Pod): string[] {
-  const outer = namespaceLabels(cluster, namespace);
-  const tokens = ['pod', `in ${namespace}`];
-  for (const pair of pairsOf(labels)) tokens.push(`in ${namespace} ${pair}`, `pod ${pair}`);
-  if (outer) for (const pair of pairsOf(outer)) tokens.push(`namespace ${pair}`);
-  else tokens.push(UNKNOWN_NAMESPACE);
-  return tokens;
+/** What the index knows of all pods in a namespace. Peers state the same words in `tokens`. */
+export function namespaceTokens(cluster: Cluster, namespace: string): string[] {
+  const labels = namespaceLabels(cluster, namespace);
+  return [
+    'pod',
+    `in ${namespace}`,
+    ...(labels ? pairsOf(labels).map((pair) => `namespace ${pair}`) : [UNKNOWN_NAMESPACE]),
+  ];
+}
+
+/** What it knows besides of a pod that has the label `pair`. */
+export function labelTokens(namespace: string, pair: string): string[] {
+  return [`in ${namespace} ${pair}`, `pod ${pair}`];
 }
 
 /** The tokens of pods with these labels, in one namespace or in those with these labels. The narrowest come first. */
@@ -106,8 +111,9 @@ function newPodsPeer(
 
 const shared = memoize<Cluster, Map<string, Peer>>(() => new Map());
 
-const keyOf = (selector: Selector): string =>
-  selector.map(({ key, operator, values }) => `${key}\t${operator}\t${values.join('\t')}`).join('\n');
+const keyOf = memoize((selector: Selector): string =>
+  selector.map(({ key, operator, values }) => `${key}\t${operator}\t${values.join('\t')}`).join('\n'),
+);
 
 /** Pods in one namespace, or in those that a selector matches. `hostNetwork` says whether pods on it count. */
 export function podsPeer(

@@ -41,7 +41,7 @@ export interface Peer {
   readonly why: (location: Location, packet: Packet) => string;
   /** Ranks misses, to find the rule that was meant. */
   readonly closeness?: (location: Location, packet: Packet) => number;
-  /** Of `tokensOf` a location, those that all it selects have. Without any, it is tested against everything. */
+  /** The words under which the index finds all that it selects. Without any, it is tested against everything. */
   readonly tokens?: readonly string[];
   /** The sets of addresses that it tells apart from the rest. */
   readonly addresses?: readonly AddressSet[];

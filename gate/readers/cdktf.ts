@@ -127,14 +127,15 @@ export function readDeclarations({ name, config }: StackConfig, file?: string): 
       valid(value) ? value : refuse(`its list "${key}" is damaged; synthesize it again`),
     );
   const origin = { file, stack, order: numberAt(declared, 'order') };
+  const declaredIn = { ...origin, path: stack };
   const [settings, runtime] = [imageSettingsIn(at(declared, 'images')), textsAt(declared, 'runtimeImages')];
   // `underlay rotate` starts a pod beside each such store.
   if (at(declared, 'passwordStores', 0)) runtime.push(textAt(declared, 'app', 'jobImage') ?? DEFAULT_JOB_IMAGE);
   return {
     origin,
     objects: [],
-    flows: entries('flows', isFlow).map((flow) => ({ ...flow, origin: { ...origin, path: stack } })),
-    implied: entries('implied', isKubeObject).map((object) => ({ object, origin: { ...origin, path: stack } })),
+    flows: entries('flows', isFlow).map((flow) => Object.assign({}, flow, { origin: declaredIn })),
+    implied: entries('implied', isKubeObject).map((object) => ({ object, origin: declaredIn })),
     chartCopies: entries('chartCopies', isChartCopy),
     runtimeSecrets: entries('runtimeSecrets', isName),
     stackImages: settings || runtime.length > 0 ? [{ stack, settings, runtime }] : [],

@@ -5,6 +5,7 @@ import { LIMITS, parseYaml, type YamlDocument } from '../../io/yaml';
 import { InputError } from '../../model/errors';
 import type { Finding } from '../../model/finding';
 import { at, objectAt, objectsAt, textAt } from '../../model/json';
+import { concatMap } from '../cluster/collections';
 import type { Located } from '../input';
 import { isStackConfig, readStack } from './cdktf';
 import { isManifest, objectsOf } from './manifests';
@@ -74,7 +75,7 @@ function fromDocuments(file: string, text: string, documents: readonly YamlDocum
   if (documents.some(({ value }) => isManifest(value))) {
     if (text.startsWith('#@') || text.includes('\n#@')) return { type: 'other', reason: 'a template' };
     const hasBraces = text.includes('{{');
-    const objects = documents.flatMap((document) => objectsOf(document, file, hasBraces));
+    const objects = concatMap(documents, (document) => objectsOf(document, file, hasBraces));
     return { type: 'manifests', objects, hasVariables: text.includes('${') };
   }
   if (documents.every(({ value }) => isPlan(value) || isStackConfig(value))) {

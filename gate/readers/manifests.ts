@@ -1,11 +1,11 @@
 /** Kubernetes objects from parsed documents. */
 import { InputError } from '../../model/errors';
-import { at, isList, isObject, type Json, listAt, objectAt, textAt } from '../../model/json';
+import { at, isList, isObject, type Json, type JsonObject, listAt, objectAt, textAt } from '../../model/json';
 import { groupOf, isKubeObject, type KubeObject } from '../../model/objects';
 import { type Field, parseYaml, UNRENDERED, type YamlDocument } from '../../io/yaml';
 import { placeholder } from '../../model/symbols';
 import type { Located } from '../input';
-import { mapEntries, mapText } from './values';
+import { mapText } from './values';
 
 const PORTS = new Set(['port', 'targetPort', 'containerPort', 'endPort', 'hostPort', 'nodePort', 'number']);
 const HOSTS = new Set(['host', 'hosts', 'sniHosts', 'externalName', 'hostnames', 'searches']);
@@ -21,28 +21,32 @@ function tidy(value: Json, key: string): Json {
     if (PORTS.has(key) && /^\d{1,5}$/.test(value)) return Number(value);
     return HOSTS.has(key) && !/[<$]/.test(value) ? value.toLowerCase() : value;
   }
-  if (typeof value !== 'object' || FREE_FORM.has(key)) return value;
-  if (isList(value)) {
-    let items: Json[] | undefined;
-    for (let index = 0; index < value.length; index++) {
-      const item = value[index] ?? null;
-      const tidied = tidy(item, key);
-      if (!Object.is(tidied, item)) (items ??= [...value])[index] = tidied;
-    }
-    return items ?? value;
+  if (typeof value !== 'object' || value === null || FREE_FORM.has(key)) return value;
+  return isList(value) ? tidyItems(value, key) : tidyMembers(value);
+}
+
+function tidyItems(list: readonly Json[], key: string): readonly Json[] {
+  let copy: Json[] | undefined;
+  for (let index = 0; index < list.length; index++) {
+    const item = list[index] ?? null;
+    const tidied = tidy(item, key);
+    if (!Object.is(tidied, item)) (copy ??= [...list])[index] = tidied;
   }
-  if (!isObject(value)) return value;
-  let changed: Map<string, Json> | undefined;
-  for (const name in value) {
-    const item = value[name] ?? null;
-    const tidied = tidy(item, name);
-    if (!Object.is(tidied, item)) (changed ??= new Map()).set(name, tidied);
+  return copy ?? list;
+}
+
+function tidyMembers(object: JsonObject): JsonObject {
+  let copy: Record<string, Json | undefined> | undefined;
+  for (const key in object) {
+    const item = object[key] ?? null;
+    const tidied = tidy(item, key);
+    if (!Object.is(tidied, item)) (copy ??= { ...object })[key] = tidied;
   }
-  return changed ? mapEntries(value, (item, name) => changed.get(name) ?? item) : value;
+  return copy ?? object;
 }
 
 export function normalized(object: KubeObject): KubeObject {
-  const result = tidy(object, '');
+  const result = tidyMembers(object);
   return result !== object && isKubeObject(result) ? result : object;
 }
 
@@ -60,16 +64,25 @@ function helmActionIn(value: Json | undefined): Field | undefined {
   return undefined;
 }
 
+/** A field, and what is wrong with it. */
+type Fault = readonly [Field, string];
+
+function unclearName(key: string, value: unknown): Fault | undefined {
+  if (typeof value !== 'string') return [['metadata', key], `metadata.${key} is not text; put it in quotes`];
+  return value.includes('{{') ? [['metadata', key], UNRENDERED] : undefined;
+}
+
 /** What could be read in two ways, so that a guess might pass a cluster that fails. */
-function ambiguity(object: KubeObject, hasBraces: boolean): [Field, string] | undefined {
-  for (const key of ['name', 'namespace']) {
-    const value = at(object, 'metadata', key) ?? '';
-    if (typeof value !== 'string') return [['metadata', key], `metadata.${key} is not text; put it in quotes`];
-    if (value.includes('{{')) return [['metadata', key], UNRENDERED];
-  }
+function ambiguity(object: KubeObject, hasBraces: boolean): Fault | undefined {
+  const { name, namespace } = object.metadata;
+  const misnamed = unclearName('name', name) ?? unclearName('namespace', namespace ?? '');
+  if (misnamed) return misnamed;
   const action = hasBraces && NEVER_TEMPLATED.has(groupOf(object)) && helmActionIn(object);
   if (action) return [action, UNRENDERED];
-  if (groupOf(object) !== 'argoproj.io') return undefined;
+  return object.apiVersion.startsWith('argoproj.io/') ? numericRevision(object) : undefined;
+}
+
+function numericRevision(object: KubeObject): Fault | undefined {
   const sources = [['source'], ...listAt(object, 'spec', 'sources').map((_, index) => ['sources', index])];
   const field = sources
     .map((source) => ['spec', ...source, 'targetRevision'])
@@ -78,7 +91,7 @@ function ambiguity(object: KubeObject, hasBraces: boolean): [Field, string] | un
 }
 
 const isListKind = (value: unknown): boolean =>
-  /List$/.test(textAt(value, 'kind') ?? '') && at(value, 'items') !== undefined;
+  isObject(value) && typeof value.kind === 'string' && value.kind.endsWith('List') && value.items !== undefined;
 
 /** Programs whose configuration files have an `apiVersion` and a `kind` too. */
 const OTHER_PROGRAMS = new RegExp(
@@ -116,39 +129,42 @@ function withName(value: unknown, place: () => string): unknown {
   return { ...value, metadata: { ...objectAt(value, 'metadata'), name: `${prefix}(${place()})` } };
 }
 
+function missingPart(value: unknown): Fault {
+  const field = [['apiVersion'], ['kind'], ['metadata', 'name']].find((path) => !textAt(value, ...path)) ?? [];
+  const fault = (at(value, ...field) ?? '') === '' ? 'is missing' : 'is not text; put it in quotes';
+  return [field, `not a Kubernetes object: ${field.join('.')} ${fault}`];
+}
+
+const refusal = (file: string, lineOf: YamlDocument['line'], [field, cause]: Fault): InputError =>
+  new InputError(`${file}:${lineOf(field)}: ${cause}`);
+
 /**
  * The objects of a document, with lists opened. Anything else in it is refused, as kubectl refuses it.
  * `hasBraces` is false for a text with no `{{`, which need not be searched for templates.
  */
 export function objectsOf({ value, line }: YamlDocument, file: string, hasBraces = true): Located[] {
-  const read = (item: unknown, base: Field): Located[] => {
-    if (isList(item)) return item.flatMap((inner, index) => read(inner, [...base, index]));
-    if (isListKind(item)) {
-      // In a list that the API server wrote, such as a PodList, items leave out their kind.
-      const implied = { apiVersion: textAt(item, 'apiVersion'), kind: textAt(item, 'kind')?.slice(0, -'List'.length) };
-      return listAt(item, 'items').flatMap((inner, index) =>
-        read(implied.kind && isObject(inner) ? { ...implied, ...inner } : inner, [...base, 'items', index]),
-      );
-    }
-    const refuse = (field: Field, cause: string): never => {
-      throw new InputError(`${file}:${line([...base, ...field])}: ${cause}`);
-    };
-    const object = withName(item, () => `${file}:${line(base)}`);
-    if (!isKubeObject(object)) {
-      const field = [['apiVersion'], ['kind'], ['metadata', 'name']].find((path) => !textAt(object, ...path)) ?? [];
-      const fault = (at(object, ...field) ?? '') === '' ? 'is missing' : 'is not text; put it in quotes';
-      return refuse(field, `not a Kubernetes object: ${field.join('.')} ${fault}`);
-    }
+  const found: Located[] = [];
+  const add = (item: unknown, base: Field): void => {
+    const lineOf = (field: Field = []): number => line([...base, ...field]);
+    const object = isKubeObject(item) ? item : withName(item, () => `${file}:${lineOf()}`);
+    if (!isKubeObject(object)) throw refusal(file, lineOf, missingPart(object));
     const fault = ambiguity(object, hasBraces);
-    if (fault) refuse(...fault);
-    return [
-      {
-        object: normalized(withoutCiphertext(object)),
-        origin: { file, line: (field = []) => line([...base, ...field]) },
-      },
-    ];
+    if (fault) throw refusal(file, lineOf, fault);
+    found.push({ object: normalized(withoutCiphertext(object)), origin: { file, line: lineOf } });
   };
-  return isHelmPreamble(value) || OTHER_PROGRAMS.test(textAt(value, 'apiVersion') ?? '') ? [] : read(value, []);
+  const open = (list: unknown, base: Field): void => {
+    if (isList(list)) return list.forEach((item, index) => read(item, base.concat(index)));
+    // In a list that the API server wrote, such as a PodList, items leave out their kind.
+    const implied = { apiVersion: textAt(list, 'apiVersion'), kind: textAt(list, 'kind')?.slice(0, -'List'.length) };
+    const items = listAt(list, 'items');
+    open(implied.kind ? items.map((item) => (isObject(item) ? { ...implied, ...item } : item)) : items, [
+      ...base,
+      'items',
+    ]);
+  };
+  const read = (item: unknown, base: Field): void => (isList(item) || isListKind(item) ? open : add)(item, base);
+  if (!isHelmPreamble(value) && !OTHER_PROGRAMS.test(textAt(value, 'apiVersion') ?? '')) read(value, []);
+  return found;
 }
 
 /** The objects in the output of Helm or Kustomize. What looks like a template there is meant as text. */

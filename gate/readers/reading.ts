@@ -1,6 +1,7 @@
 import type { Declarations } from '../../model/declarations';
 import { canonical } from '../../model/json';
-import { indexBy } from '../cluster/collections';
+import { repeated } from '../../model/names';
+import { concatMap, indexBy } from '../cluster/collections';
 import type { GateInput, Located } from '../input';
 
 export interface StackSummary {
@@ -21,6 +22,7 @@ type Flows = NonNullable<Reading['flows']>;
 
 /** A stack and its environment file promise the same flows. Only those that share a name need comparing. */
 function distinctFlows(flows: Flows): Flows {
+  if (!repeated(flows, ({ name }) => name)) return flows;
   const namesakes = indexBy(flows, ({ name }) => name);
   const keyOf = (flow: Flows[number]): unknown =>
     namesakes.get(flow.name)?.length === 1 ? flow : canonical({ ...flow, origin: undefined });
@@ -30,7 +32,7 @@ function distinctFlows(flows: Flows): Flows {
 /** Several inputs as one cluster. Where they disagree about the cluster itself, the first holds. */
 export function combine(readings: readonly Reading[]): Reading {
   const all = <T>(part: (reading: Reading) => readonly T[] | undefined): T[] =>
-    readings.flatMap((reading) => part(reading) ?? []);
+    concatMap(readings, (reading) => part(reading) ?? []);
   return {
     objects: all(({ objects }) => objects),
     flows: distinctFlows(all(({ flows }) => flows)),

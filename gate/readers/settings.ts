@@ -69,7 +69,8 @@ export function readFlows(file: string, content?: string): NonNullable<GateInput
   const { flows } = source.value;
   const twin = repeated(flows, ({ name }) => name);
   if (twin) throw source.errorAt(['flows', flows.indexOf(twin), 'name'], `a second flow "${twin.name}"; rename one`);
-  return flows.map((flow, index) => ({ ...flow, origin: { file, line: () => source.lineOf(['flows', index]) } }));
+  // With the spread first, V8 gives each flow a shape of its own, which makes every read of a field slow.
+  return flows.map((flow, index) => ({ origin: { file, line: () => source.lineOf(['flows', index]) }, ...flow }));
 }
 
 export function readWaivers(file: string, content?: string): Waiver[] {

@@ -4,22 +4,24 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { pathBelow } from '../../io/paths';
 import { packagePath } from '../../model/package';
+import { cached } from '../cluster/collections';
 
 interface Entry {
   readonly file: string;
   readonly line: number;
-  /** The anchor of the section that holds it. */
-  readonly section: string;
-  /** What a table row or a list item says, as Markdown on one line and with no link. */
-  readonly text: string;
+  /** Of the section that holds it. */
+  readonly heading: string;
+  /** All lines of the file. */
+  readonly lines: readonly string[];
 }
 
 /** The gate's rules have a heading each. Other findings have a table row or a list item, on the page of their command. */
 const ENTRY = /^(?:### ([a-z\d-]+)$|\| `([a-z]+(?:-[a-z]+)+)` +\||- \*\*`([a-z-]+)`\*\*)/;
 const REFERENCE = 'rules.md';
 
-/** A list item goes on for as long as its lines are indented. */
+/** What a table row or a list item says, as Markdown on one line and with no link. */
 function textFrom([first = '', ...rest]: readonly string[]): string {
+  // A list item goes on for as long as its lines are indented.
   const end = rest.findIndex((line) => !line.startsWith('  '));
   const cells = [first, ...rest.slice(0, end)]
     .join(' ')
@@ -33,33 +35,34 @@ function textFrom([first = '', ...rest]: readonly string[]): string {
     .replace(/\.?$/, '.');
 }
 
-function entriesIn(file: string): [string, Entry][] {
+function entriesIn(file: string): Map<string, Entry> {
   const lines = readFileSync(file, 'utf8').split(/\r?\n/);
-  let section = '';
-  return lines.flatMap((line, index): [string, Entry][] => {
-    if (/^#+ /.test(line))
-      section = line
-        .toLowerCase()
-        .replace(/^#+ |[^\w -]/g, '')
-        .replaceAll(' ', '-');
+  const entries = new Map<string, Entry>();
+  let heading = '';
+  lines.forEach((line, index) => {
+    if (/^#+ /.test(line)) heading = line;
     const id = ENTRY.exec(line)?.slice(1).find(Boolean);
-    return id ? [[id, { file, line: index + 1, section, text: textFrom(lines.slice(index)) }]] : [];
+    if (id) entries.set(id, { file, line: index + 1, heading, lines });
   });
+  return entries;
 }
 
-let entries: ReadonlyMap<string, Entry> | undefined;
+const pages = new Map<string, ReadonlyMap<string, Entry>>();
 
 function entryOf(rule: string): Entry | undefined {
   const folder = packagePath('docs');
   // A program that has bundled this package has no manual.
   if (!existsSync(join(folder, REFERENCE))) return undefined;
-  // Other pages mention the gate's rules too, so the reference is read last and overrules them.
-  entries ??= new Map(
-    [...readdirSync(folder).filter((name) => name.endsWith('.md') && name !== REFERENCE), REFERENCE].flatMap((name) =>
-      entriesIn(join(folder, name)),
-    ),
+  const entryIn = (page: string): Entry | undefined =>
+    cached(pages, page, () => entriesIn(join(folder, page))).get(rule);
+  // Other pages mention the gate's rules too, so the reference is asked first.
+  return (
+    entryIn(REFERENCE) ??
+    readdirSync(folder)
+      .filter((name) => name.endsWith('.md'))
+      .map(entryIn)
+      .findLast(Boolean)
   );
-  return entries.get(rule);
 }
 
 /** As `FILE:LINE`, which editors and their terminals open. It is undefined for the rule of a plugin. */
@@ -69,9 +72,16 @@ export function manualPlaceOf(rule: string): string | undefined {
 }
 
 /** For a finding that is not the gate's, and so has no explanation in the code. */
-export const manualTextOf = (rule: string): string | undefined => entryOf(rule)?.text;
+export function manualTextOf(rule: string): string | undefined {
+  const entry = entryOf(rule);
+  return entry && textFrom(entry.lines.slice(entry.line - 1));
+}
 
 export function manualUrlOf(rule: string): string | undefined {
   const entry = entryOf(rule);
-  return entry && `${pathToFileURL(entry.file).href}#${entry.section}`;
+  const anchor = entry?.heading
+    .toLowerCase()
+    .replace(/^#+ |[^\w -]/g, '')
+    .replaceAll(' ', '-');
+  return entry && `${pathToFileURL(entry.file).href}#${anchor}`;
 }

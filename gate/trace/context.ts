@@ -1,6 +1,6 @@
 import type { Cni } from '../../model/declarations';
 import type { Cluster } from '../cluster';
-import { cached, memoize } from '../cluster/collections';
+import { memoize } from '../cluster/collections';
 import { type Location, podLocation } from '../cluster/locations';
 import type { Pod } from '../cluster/pods';
 import { type Network, networkOf } from '../reach/network';
@@ -18,21 +18,22 @@ export interface Context {
   readonly unrestricted: boolean;
 }
 
-const contexts = memoize<Network, Map<string, Context>>(() => new Map());
+const contexts = memoize((network: Network) => {
+  const { cluster } = network;
+  return {
+    every: { cluster, network, needs: 'every', unrestricted: false },
+    some: { cluster, network, needs: 'some', unrestricted: false },
+    unrestricted: { cluster, network, needs: 'some', unrestricted: true },
+  } satisfies Record<string, Context>;
+});
 
 /** Equal contexts are one object, so that flows can share what has been worked out for it. */
-export function contextOf(
-  cluster: Cluster,
-  cni: Cni | 'none' | undefined,
-  needs: Context['needs'],
-  unrestricted = false,
-): Context {
-  const network = networkOf(cluster, cni);
-  return cached(contexts(network), `${needs} ${unrestricted}`, () => ({ cluster, network, needs, unrestricted }));
+export function contextOf(cluster: Cluster, cni: Cni | 'none' | undefined, needs: Context['needs']): Context {
+  return contexts(networkOf(cluster, cni))[needs];
 }
 
-export function withoutPolicies({ cluster, network }: Context): Context {
-  return contextOf(cluster, network.cni, 'some', true);
+export function withoutPolicies({ network }: Context): Context {
+  return contexts(network).unrestricted;
 }
 
 const replicaKeys = memoize((network: Network) =>

@@ -4,7 +4,7 @@ import { objectsAt, textAt, textsAt } from '../../model/json';
 import { type ObjectName, qualified } from '../../model/objects';
 import { hasPlaceholder } from '../../model/symbols';
 import type { Cluster } from '../cluster';
-import { cached, memoize, listed } from '../cluster/collections';
+import { append, cached, listed, memoize } from '../cluster/collections';
 import { isIp, scopeOf } from '../cluster/ip';
 import { describeLocation, type Location, locationsAt, podLocation, serviceLocation } from '../cluster/locations';
 import { onHostNetwork, type Pod, portNumber } from '../cluster/pods';
@@ -16,7 +16,7 @@ import { normalName } from '../dns/corefile';
 import { clusterDomain, type Resolver, resolverOf } from '../dns/resolver';
 import { nodeCacheOf } from '../dns/node-cache';
 import type { Context } from './context';
-import { blocked, decidingHop, type Judgement, pass, unknown, verdictOf } from './hop';
+import { blocked, decidingHop, type Judgement, pass, unknown } from './hop';
 import { decisive, pathsTo } from './paths';
 
 export interface Lookup {
@@ -33,33 +33,63 @@ const MOST_REFERRALS = 8;
 
 const failed = (hop: Judgement): Lookup => ({ hops: [hop], locations: [] });
 
-function nameserversOf(cluster: Cluster, pod: Pod): Location[] {
-  const policy = textAt(pod.spec, 'dnsPolicy') ?? 'ClusterFirst';
-  if (policy === 'None')
-    return textsAt(pod.spec, 'dnsConfig', 'nameservers').flatMap((each) => locationsAt(cluster, each));
+/** Where the kubelet points pods that use cluster DNS. */
+const usualNameservers = memoize((cluster: Cluster): readonly Location[] => {
   const service = serviceNamed(cluster, CLUSTER_DNS);
-  const inherits = policy === 'Default' || (policy === 'ClusterFirst' && onHostNetwork(pod));
-  if (inherits || !service) return [NODE_RESOLVER];
+  if (!service) return [NODE_RESOLVER];
   const cache = nodeCacheOf(cluster);
   return [cache?.ips[0] && !cache.holdsService ? { ip: cache.ips[0] } : serviceLocation(service)];
+});
+
+function nameserversOf(cluster: Cluster, pod: Pod): readonly Location[] {
+  const policy = pod.spec.dnsPolicy ?? 'ClusterFirst';
+  if (policy === 'None')
+    return textsAt(pod.spec, 'dnsConfig', 'nameservers').flatMap((each) => locationsAt(cluster, each));
+  const inherits = policy === 'Default' || (policy === 'ClusterFirst' && onHostNetwork(pod));
+  return inherits ? [NODE_RESOLVER] : usualNameservers(cluster);
+}
+
+/** A pod's `resolv.conf`. */
+interface SearchPath {
+  readonly suffixes: readonly string[];
+  readonly ndots: number;
+}
+
+const clusterPaths = memoize<Cluster, Map<string, SearchPath>>(() => new Map());
+const NO_PATH: SearchPath = { suffixes: [], ndots: 1 };
+
+function clusterPath(cluster: Cluster, namespace: string): SearchPath {
+  return cached(clusterPaths(cluster), namespace, () => {
+    const domain = clusterDomain(cluster);
+    return { suffixes: [`${namespace.toLowerCase()}.svc.${domain}`, `svc.${domain}`, domain], ndots: 5 };
+  });
+}
+
+function searchPathOf(cluster: Cluster, pod: Pod): SearchPath {
+  const { dnsPolicy, dnsConfig } = pod.spec;
+  const own = dnsPolicy === 'None' || nameserversOf(cluster, pod)[0] === NODE_RESOLVER;
+  const given = own ? NO_PATH : clusterPath(cluster, pod.namespace);
+  if (!dnsConfig) return given;
+  const option = objectsAt(dnsConfig, 'options').findLast(({ name }) => name === 'ndots');
+  return {
+    suffixes: [...given.suffixes, ...textsAt(dnsConfig, 'searches').slice(0, 32).map(normalName)],
+    ndots: portNumber(option?.value) ?? given.ndots,
+  };
 }
 
 /** The names that a pod's resolver library tries, in order. */
 function candidates(cluster: Cluster, pod: Pod, host: string): string[] {
   if (host.endsWith('.')) return [host.slice(0, -1)];
-  const own = pod.spec.dnsPolicy === 'None' || nameserversOf(cluster, pod)[0] === NODE_RESOLVER;
-  const domain = clusterDomain(cluster);
-  const names = own
-    ? []
-    : [`${host}.${pod.namespace.toLowerCase()}.svc.${domain}`, `${host}.svc.${domain}`, `${host}.${domain}`];
-  const { dnsConfig } = pod.spec;
-  for (const suffix of textsAt(dnsConfig, 'searches').slice(0, 32)) names.push(`${host}.${normalName(suffix)}`);
-  const option = objectsAt(dnsConfig, 'options').findLast(({ name }) => name === 'ndots');
-  const isTriedFirst = host.split('.').length > (portNumber(option?.value) ?? (own ? 1 : 5));
-  return isTriedFirst ? [host, ...names] : [...names, host];
+  const { suffixes, ndots } = searchPathOf(cluster, pod);
+  const names = suffixes.map((suffix) => `${host}.${suffix}`);
+  if (host.split('.').length > ndots) names.unshift(host);
+  else names.push(host);
+  return names;
 }
 
 interface Contact {
+  readonly location: Location;
+  readonly port: number;
   readonly hop: Judgement;
   readonly resolver: Resolver;
   /** The same query for one name. A DNS rule of Cilium's lets only some names through. */
@@ -70,7 +100,7 @@ interface Contact {
 function query(context: Context, from: Pod, location: Location, port: number, name?: string): Contact {
   const dial = { from: podLocation(from), port, protocol: 'UDP', host: '', query: name };
   const { hops, stops } = decisive(context, pathsTo(context, dial, location));
-  const [stop] = stops;
+  const stop = stops[0];
   const cause = decidingHop(hops);
   const explain: Judgement['explain'] = () => {
     const taker =
@@ -86,6 +116,8 @@ function query(context: Context, from: Pod, location: Location, port: number, na
   };
   const hop: Judgement = { step: 'dns', outcome: cause?.outcome ?? 'pass', explain };
   return {
+    location,
+    port,
     hop,
     resolver: resolverOf(context.cluster, location, stop?.location.pod, stop?.port ?? port),
     askFor: (asked) => (context.network.readsQueries ? query(context, from, location, port, asked).hop : hop),
@@ -94,20 +126,26 @@ function query(context: Context, from: Pod, location: Location, port: number, na
 
 /** Flows mostly come client by client, so the queries of the latest few pods are all that is worth keeping. */
 const MOST_CONTACTS = 64;
-const contacts = memoize<Context, Map<Pod, Map<string, Contact>>>(() => new Map());
+const contacts = new WeakMap<Context, Map<Pod, Contact[]>>();
 
-function contactsOf(context: Context, from: Pod): Map<string, Contact> {
-  const recent = contacts(context);
-  if (recent.size >= MOST_CONTACTS) recent.clear();
-  return cached(recent, from, () => new Map());
+const isSame = (a: Location, b: Location): boolean =>
+  a === b || (a.service === b.service && a.pod === b.pod && describeLocation(a) === describeLocation(b));
+
+function contactWith(context: Context, from: Pod, location: Location, port: number): Contact {
+  let recent = contacts.get(context);
+  const known = recent?.get(from)?.find((each) => each.port === port && isSame(each.location, location));
+  if (known) return known;
+  const made = query(context, from, location, port);
+  if (!recent || recent.size >= MOST_CONTACTS) contacts.set(context, (recent = new Map()));
+  append(recent, from, made);
+  return made;
 }
 
 /** Of several nameservers, the first that can be reached answers. */
 function contact(context: Context, from: Pod, nameservers: readonly Location[], port = 53): Contact | undefined {
   let first: Contact | undefined;
   for (const location of nameservers) {
-    const key = `${describeLocation(location)} ${port}`;
-    const tried = cached(contactsOf(context, from), key, () => query(context, from, location, port));
+    const tried = contactWith(context, from, location, port);
     if (tried.hop.outcome !== 'blocked') return tried;
     first ??= tried;
   }
@@ -144,8 +182,8 @@ function resolve(
 ): Final {
   const { cluster } = context;
   const given = answer(cluster, resolver, name);
-  const steps = how.concat(given.how);
-  if (given.kind !== 'alias' && given.kind !== 'forward') return how.length > 0 ? { ...given, how: steps } : given;
+  const steps = how.length > 0 ? how.concat(given.how) : given.how;
+  if (given.kind !== 'alias' && given.kind !== 'forward') return steps === given.how ? given : { ...given, how: steps };
   if (left === 0) return { kind: 'none', how: [`${name} is passed on in a loop`] };
   if (given.kind === 'alias') return resolve(context, resolver, given.name, steps, left - 1);
 
@@ -176,18 +214,18 @@ function resolve(
   return { kind: 'found', locations: [OUTSIDE], how: steps };
 }
 
+/** An outside resolver may or may not know a name, so the search goes on past it. */
+const endsSearch = (final: Final): boolean =>
+  final.kind === 'unknown' || (final.kind === 'found' && final.locations[0] !== OUTSIDE);
+
 function search(context: Context, from: Pod, resolver: Resolver, host: string): Lookup & { readonly name?: string } {
-  const isCertain = (final: Final): boolean => final.kind === 'found' && final.locations[0] !== OUTSIDE;
   const tried: { name: string; final: Final }[] = [];
   for (const name of candidates(context.cluster, from, host)) {
     const final = resolve(context, resolver, name);
     tried.push({ name, final });
-    if (final.kind === 'unknown' || isCertain(final)) break;
+    if (endsSearch(final)) break;
   }
-  // An outside resolver may or may not know a name, so the search goes on past it.
-  const hit =
-    tried.find(({ final }) => final.kind === 'unknown' || isCertain(final)) ??
-    tried.findLast(({ final }) => final.kind === 'found');
+  const hit = tried.findLast(({ final }) => final.kind !== 'none');
   const details = { source: resolver.source, notes: resolver.note ? [resolver.note] : undefined };
   if (hit?.final.kind === 'found') {
     const { locations, how } = hit.final;
@@ -232,9 +270,12 @@ export function lookUp(context: Context, from: Pod, host: string, asked?: Object
   const reached = contact(context, from, service ? [serviceLocation(service)] : nameserversOf(cluster, from));
   if (!reached)
     return failed(unknown('dns', `${from.title} has dnsPolicy None, and no nameserver whose address is known`));
-  if (verdictOf([reached.hop]) === 'blocked') return failed(reached.hop);
+  if (reached.hop.outcome === 'blocked') return failed(reached.hop);
   const found = search(context, from, reached.resolver, host);
   // What a resolver that the input lacks would say proves nothing.
   if (reached.hop.outcome === 'unknown' && !reached.resolver.pod) return failed(reached.hop);
-  return { locations: found.locations, hops: [found.name ? reached.askFor(found.name) : reached.hop, ...found.hops] };
+  return {
+    locations: found.locations,
+    hops: [found.name ? reached.askFor(found.name) : reached.hop].concat(found.hops),
+  };
 }

@@ -77,7 +77,15 @@ function packetTo(context: Context, dial: Attempt, target: Target, frontend?: Fr
   return {
     from: pod ? podLocation(pod, familyOf(to.ip) ?? to.family) : dial.from,
     to,
-    dialled: frontend && { protocol: dial.protocol, targetPort, ...frontend },
+    dialled: frontend && {
+      location: frontend.location,
+      port: frontend.port,
+      service: frontend.service,
+      servicePort: frontend.servicePort,
+      masked: frontend.masked,
+      protocol: dial.protocol,
+      targetPort,
+    },
     direct: !frontend && !viaGateway,
     promised: context.needs === 'every',
     local: to.pod && isLocal(context, dial.from, target, frontend),

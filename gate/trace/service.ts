@@ -10,6 +10,7 @@ import { backendLocation, describeLocation, isOutside, type Location, rangesOf }
 import { declaredPorts, type Pod, podsMatching, portNumber } from '../cluster/pods';
 import { describeSelector, type Selector, selects } from '../cluster/selectors';
 import {
+  type Backend,
   backendsOf,
   describePorts,
   outerIps,
@@ -17,9 +18,11 @@ import {
   portOf,
   selectedPods,
   type Service,
+  type ServicePort,
   STOCK_DNS_POD,
 } from '../cluster/services';
 import { unrenderedProducer } from '../cluster/coverage';
+import type { Explanation } from '../explain';
 import { type Context, locationKey } from './context';
 import { blocked, type Judgement, pass, unknown } from './hop';
 
@@ -98,34 +101,47 @@ function findTargets(
 
   const backends = backendsOf(cluster, service, entry, family).filter(({ pod }) => selects(subset, pod?.labels ?? {}));
   if (backends.length === 0) return stop(whyNoBackends(cluster, service, subset));
-  const found: Target[] = [];
-  for (const each of backends) if (each.port) found.push({ location: backendLocation(cluster, each), port: each.port });
+  const found = backends
+    .filter((each): each is Backend & { readonly port: number } => Boolean(each.port))
+    .map((each) => ({ location: backendLocation(cluster, each), port: each.port }));
   const targets = distinctTargets(context, found);
   const lacking = backends.find((each) => !each.port);
   if (lacking && (needs === 'every' || targets.length === 0)) {
     const message = `${service.title} leads to the port named "${entry.target}", which ${describeLocation(lacking)} lacks`;
     return stop(blocked('service', message, { source }));
   }
-  const ends = (): string =>
-    listed(
-      found.map(({ location, port: to }) => `${describeLocation(location)} port ${to}`),
-      3,
-    );
-  const assumed = targets.some(({ location }) => location.pod === STOCK_DNS_POD);
-  const notes = assumed ? ['cluster DNS is not in the input, so the stock one is assumed'] : [];
-  return {
-    hop: pass('service', () => `${service.title} port ${port}/${protocol} leads to ${ends()}`, { notes }),
-    targets,
+  return { hop: { step: 'service', outcome: 'pass', explain: explainTargets(service, entry, found) }, targets };
+}
+
+function explainTargets(
+  { title }: Service,
+  { port, protocol }: ServicePort,
+  found: readonly Target[],
+): () => Explanation {
+  return () => {
+    const ends = found.map(({ location, port: to }) => `${describeLocation(location)} port ${to}`);
+    const assumed = found.some(({ location }) => location.pod === STOCK_DNS_POD);
+    return {
+      message: `${title} port ${port}/${protocol} leads to ${listed(ends, 3)}`,
+      notes: assumed ? ['cluster DNS is not in the input, so the stock one is assumed'] : [],
+    };
   };
 }
 
-const translations = memoize<Context, Map<string, Translation>>(() => new Map());
+/** By address family, and then by the Service's port, or by a key for what is more than that. */
+const translations = memoize<Context, Record<Family | 'any', Map<ServicePort | string, Translation>>>(() => ({
+  any: new Map(),
+  ipv4: new Map(),
+  ipv6: new Map(),
+}));
 
 /** The backends of a Service port. */
 export function translate(context: Context, service: Service, dialled: Dialled): Translation {
-  const { port, protocol, family, subset } = dialled;
-  const key = `${service.title} ${port} ${protocol} ${family} ${subset && describeSelector(subset)}`;
-  return cached(translations(context), key, () => findTargets(context, service, dialled));
+  const { port, protocol, family = 'any', subset } = dialled;
+  const key =
+    (!subset && portOf(service, port, protocol)) ||
+    `${service.title} ${port} ${protocol} ${subset && describeSelector(subset)}`;
+  return cached(translations(context)[family], key, () => findTargets(context, service, dialled));
 }
 
 /** How a client that is no pod enters a Service. `balanced` says that it dials the load balancer, at whatever address. */

@@ -51,12 +51,12 @@ const distinctClients = memoize<Context, Map<string, Location[]>>(() => new Map(
 
 /** One pod for each set of a client's pods that policies tell apart. */
 function clientLocations(context: Context, client: Client): Location[] {
-  return cached(distinctClients(context), describeSource(client), () => {
-    const found = clientPods(context.cluster, client);
-    return (found.length > 1 ? distinctBy(found, (pod) => replicaKey(context, pod)) : found).map((pod) =>
-      podLocation(pod),
-    );
-  });
+  const name = describeSource(client);
+  const found = podsByName(context.cluster).get(name);
+  if (found?.length === 1) return found.map((pod) => podLocation(pod));
+  return cached(distinctClients(context), name, () =>
+    distinctBy(clientPods(context.cluster, client), (pod) => replicaKey(context, pod)).map((pod) => podLocation(pod)),
+  );
 }
 
 /** Where the input lists no Nodes, any name stands for a node of which nothing is known. */

@@ -4,6 +4,7 @@ import { positionOf } from '../cluster';
 import { isOutside, type Location, serviceLocation } from '../cluster/locations';
 import { syntheticPod } from '../cluster/pods';
 import { portOf, services } from '../cluster/services';
+import { withoutRoot } from '../dns/corefile';
 import { type Context, withoutPolicies } from './context';
 import { type Hop, type Judgement, pass, type Step, type Trace, unknown, type Verdict, verdictOf } from './hop';
 import { lookUp } from './lookup';
@@ -16,11 +17,12 @@ export interface Request extends Pick<Flow, 'to' | 'protocol' | 'resolver' | 'sn
 
 /** Host names are not case-sensitive, but placeholders are. */
 export function hostOf({ to: { host } }: Request): string {
-  return host.startsWith('<') ? host : host.toLowerCase().replace(/^\[(.*)\]$/, '$1');
+  if (host.startsWith('<')) return host;
+  return (host.startsWith('[') && host.endsWith(']') ? host.slice(1, -1) : host).toLowerCase();
 }
 
 export function attemptOf(from: Location, request: Request): Attempt {
-  const host = (request.sni?.toLowerCase() ?? hostOf(request)).replace(/\.$/, '');
+  const host = withoutRoot(request.sni?.toLowerCase() ?? hostOf(request));
   return { from, host, port: request.to.port, protocol: request.protocol ?? 'TCP' };
 }
 

@@ -122,7 +122,10 @@ export function parseYaml(content: string, file: string, options: YamlOptions = 
   const { duplicateKeys = false, schema = KUBERNETES_SCHEMA, aliasMegabytes = LIMITS.aliasMegabytes } = options;
   refuseOversized(content, file);
   // Joining files with `cat` leaves their byte order marks at the start of a line.
-  const text = content.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
+  const text = content
+    .replaceAll('\r\n', '\n')
+    .replaceAll('\r', '\n')
+    .replace(/^\uFEFF/gm, '');
   const source = { text, file, duplicateKeys, schema, aliasMegabytes };
   const json = schema === KUBERNETES_SCHEMA ? parseJsonStream(text) : undefined;
   return json ? jsonDocuments(source, json) : yamlDocuments(source);

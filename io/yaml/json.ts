@@ -1,4 +1,5 @@
 /** JSON, and JSON values one after another as `jq` prints them. Like kubectl, we leave these to the JSON parser. */
+import { isList, isObject } from '../../model/json';
 import { LIMITS } from './limits';
 import type { Field } from './lines';
 
@@ -49,9 +50,40 @@ function scan(text: string): Pick<JsonStream, 'duplicate'> & { readonly ends: nu
   return { ends, duplicate };
 }
 
+/** How many keys all the objects in a value have. For one that is nested too deep, it is `Infinity`. */
+function countKeys(value: unknown, depth = 1): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  if (depth > LIMITS.depth) return Infinity;
+  let count = 0;
+  if (isList(value)) for (const item of value) count += countKeys(item, depth + 1);
+  else if (isObject(value)) for (const key in value) count += 1 + countKeys(value[key], depth + 1);
+  return count;
+}
+
+/** Counts each colon after a quote that is not plainly escaped. Every key has one, so the count is never too low. */
+function mostKeysIn(text: string): number {
+  const endOfKey = /"(?<![^\\]\\")\s*:/g;
+  let count = 0;
+  while (endOfKey.test(text)) count++;
+  return count;
+}
+
+/** Most texts are one value that has as many keys as the text. None is then repeated, and there is nothing to scan for. */
+function onlyValue(text: string): JsonStream | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return countKeys(value) === mostKeysIn(text) ? { values: [{ value, start: text.search(/\S/) }] } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Gives undefined if the text is not JSON. YAML in flow style starts with the same characters. */
 export function parseJsonStream(text: string): JsonStream | undefined {
-  if (!/^\s*[{[]/.test(text)) return undefined;
+  return /^\s*[{[]/.test(text) ? (onlyValue(text) ?? scannedValues(text)) : undefined;
+}
+
+function scannedValues(text: string): JsonStream | undefined {
   const { ends, duplicate } = scan(text);
   if (text.slice(ends.at(-1)).trim() !== '') return undefined;
   try {

@@ -1,6 +1,7 @@
 /** What a folder, a chart or an installer yields. */
 import { InputError, OperationError } from '../../../model/errors';
 import { hasPlaceholder } from '../../../model/symbols';
+import { concatMap } from '../../cluster/collections';
 import type { Located, LocatedRelease, Origin, UnrenderedSource } from '../../input';
 
 export interface Rendering {
@@ -15,7 +16,7 @@ export const NOTHING: Rendering = { objects: [], releases: [], unrendered: [], f
 
 export function joined(parts: readonly Partial<Rendering>[]): Rendering {
   return {
-    objects: parts.flatMap(({ objects = [] }) => objects),
+    objects: concatMap(parts, ({ objects = [] }) => objects),
     releases: parts.flatMap(({ releases = [] }) => releases),
     unrendered: parts.flatMap(({ unrendered = [] }) => unrendered),
     files: parts.flatMap(({ files = [] }) => files),

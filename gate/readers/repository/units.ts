@@ -184,9 +184,10 @@ export async function unitsFrom(
 export async function divide(checkout: Checkout, folders: readonly Folder[], namespace?: string): Promise<Division> {
   const unused = new Map<string, string>();
   const candidates = candidatesIn(checkout, folders, unused);
-  const sources = folders
-    .flatMap(({ files }) => files.flatMap((file) => objectsIn(checkout.contentsOf(file))))
-    .filter(({ object }) => object.apiVersion.match(/^source\.\w+\.fluxcd\.io\//));
+  const isSource = ({ object }: Located): boolean => /^source\.\w+\.fluxcd\.io\//.test(object.apiVersion);
+  const sources = folders.flatMap(({ files }) =>
+    files.flatMap((file) => objectsIn(checkout.contentsOf(file)).filter(isSource)),
+  );
 
   const started = new Map<Candidate, Unit[]>();
   /** The candidates that each file went into. */

@@ -1,5 +1,4 @@
 import { CRD } from '../../../model/kinds';
-import { qualified } from '../../../model/objects';
 import { definedKind, type Stored } from '../../cluster';
 import { earlierApplication, earlierStack, type Ordering } from '../../cluster/boot-order';
 import { type BuiltInRule, finding } from '../rule';
@@ -14,7 +13,7 @@ export const crdOrder: BuiltInRule = {
   fix: 'Move the CRD to an earlier stack or Application, or the resource to a later one.',
   check: (cluster) =>
     cluster.all(CRD).flatMap((crd) => {
-      const copies = cluster.definitions.get(`${CRD} ${qualified(crd)}`) ?? [];
+      const copies = cluster.definitionsOf(CRD, crd);
       return cluster.all(definedKind(crd.object)).flatMap((resource) => {
         const orderOf = (copy: Stored): Ordering | undefined =>
           earlierStack(resource, copy) ?? earlierApplication(cluster, resource, copy);

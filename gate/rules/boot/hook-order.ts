@@ -23,7 +23,11 @@ function prerequisitesOf(cluster: Cluster, workload: Workload): Prerequisite[] {
   return [...(account.name === 'default' ? [] : [account]), ...required].map((reference) => {
     const title = `${reference.kind} ${qualified(reference)}`;
     const producers = reference.kind === 'Secret' ? producersOf(cluster, reference) : [];
-    return { title, sources: [...(cluster.definitions.get(title) ?? []), ...producers], field: reference.field };
+    return {
+      title,
+      sources: [...cluster.definitionsOf(reference.kind, reference), ...producers],
+      field: reference.field,
+    };
   });
 }
 

@@ -1,5 +1,5 @@
 import type { Cluster } from '../../cluster';
-import { cached, indexBy, listed } from '../../cluster/collections';
+import { append, indexBy, listed } from '../../cluster/collections';
 import { meshModeOf } from '../../cluster/mesh';
 import type { Pod } from '../../cluster/pods';
 import { podPort, selectedPods, type Service } from '../../cluster/services';
@@ -34,7 +34,7 @@ export const portConflict: BuiltInRule = {
   check: (cluster) => {
     const servicesOf = new Map<Pod, Service[]>();
     for (const service of selectingServices(cluster)) {
-      for (const pod of selectedPods(cluster, service)) cached(servicesOf, pod, () => []).push(service);
+      for (const pod of selectedPods(cluster, service)) append(servicesOf, pod, service);
     }
     return [...servicesOf].flatMap(([pod, services]) => conflictsAt(cluster, pod, services));
   },

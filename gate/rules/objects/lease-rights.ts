@@ -66,9 +66,7 @@ function byBinding(cluster: Cluster, binding: Stored): Candidate[] {
 /** Bindings by account or group. `everyDefinition` includes those that a later apply overwrites. */
 function bindingsBySubject(cluster: Cluster, everyDefinition: boolean): Map<string, Stored[]> {
   const stored = cluster.all(ROLE_BINDING, CLUSTER_ROLE_BINDING);
-  const bindings = everyDefinition
-    ? stored.flatMap((each) => cluster.definitions.get(`${each.kind} ${qualified(each)}`) ?? [])
-    : stored;
+  const bindings = everyDefinition ? stored.flatMap((each) => cluster.definitionsOf(each.kind, each)) : stored;
   return indexBy(bindings, (binding) => [
     ...accountsOf(binding).map(({ namespace, name }) => `system:serviceaccount:${namespace}:${name}`),
     ...objectsAt(binding.object, 'subjects').flatMap((subject) =>

@@ -40,8 +40,7 @@ export const nameCollision: BuiltInRule = {
   ignores: 'Identical copies, and names that hold a variable.',
   fix: 'Define the object once, or give each definition its own name.',
   check: (cluster) =>
-    [...cluster.definitions.values()].flatMap((definitions) => {
-      if (definitions.length < 2) return [];
+    cluster.redefined.flatMap((definitions) => {
       const [last, ...earlier] = definitions.filter(({ origin }) => !origin.live).reverse();
       // One variable in a name may stand for different values in different places.
       if (!last || earlier.length === 0 || hasPlaceholder(last.title)) return [];

@@ -2,9 +2,9 @@
 import { qualifiedImage } from '../../../model/image';
 import { isList, isObject, type Json, textAt } from '../../../model/json';
 import type { Cluster } from '../../cluster';
-import { cached, memoize } from '../../cluster/collections';
+import { concatMap, indexBy, memoize } from '../../cluster/collections';
 import { textOf } from '../../cluster/selectors';
-import { containersOf, workloads } from '../../cluster/workloads';
+import { containersIn, containersOf, type Workload, workloads } from '../../cluster/workloads';
 import type { LocatedRelease, Origin } from '../../input';
 import { releaseFinding, type RuleFinding, warning } from '../rule';
 
@@ -18,7 +18,6 @@ interface Image {
 export interface ImageUse {
   /** As it was written. */
   readonly reference: string;
-  readonly image: Image;
   readonly origin: Origin;
   /** It stands in the values of a chart that was not rendered. */
   readonly inValues?: boolean;
@@ -48,33 +47,40 @@ function imagesIn(value: Json | undefined, globalRegistry: string | undefined, k
 
 /** The releases whose charts Helm has not rendered, so that the images which they default to are not known. */
 export const unseenReleases = memoize((cluster: Cluster): LocatedRelease[] => {
+  const { releases = [] } = cluster.input;
+  if (releases.length === 0) return [];
   const rendered = new Set(cluster.objects.map(({ origin: { chart } }) => chart?.from === 'helm' && chart.release));
-  return (cluster.input.releases ?? []).filter(({ release }) => !rendered.has(release.name));
+  return releases.filter(({ release }) => !rendered.has(release.name));
 });
 
+function usesIn(workload: Workload): ImageUse[] {
+  const { origin } = workload;
+  return containersIn(workload).map((container, index) => ({
+    reference: textAt(container, 'image') ?? '',
+    origin,
+    release: origin.chart?.release,
+    warn: (message) => warning(workload, message, containersOf(workload)[index]?.field.concat('image')),
+  }));
+}
+
 export const imageUses = memoize((cluster: Cluster): ImageUse[] => {
-  const parsed = new Map<string, Image>();
-  const parse = (reference: string): Image => cached(parsed, reference, () => parseImage(reference));
-  const inPods = workloads(cluster)
-    .filter(({ origin }) => origin.chart?.from !== 'contract')
-    .flatMap((workload) =>
-      containersOf(workload).map(({ container, field }) => ({
-        reference: textAt(container, 'image') ?? '',
-        image: parse(textAt(container, 'image') ?? ''),
-        origin: workload.origin,
-        release: workload.origin.chart?.release,
-        warn: (message: string) => warning(workload, message, [...field, 'image']),
-      })),
-    );
+  const real = workloads(cluster).filter(({ origin }) => origin.chart?.from !== 'contract');
   const inValues = unseenReleases(cluster).flatMap((located) =>
     imagesIn(located.release.values, textAt(located.release.values, 'global', 'imageRegistry')).map((image) => ({
       reference: image,
-      image: parse(image),
       origin: located.origin,
       inValues: true,
       release: located.release.name,
       warn: (message: string) => releaseFinding(located, message, 'warning'),
     })),
   );
-  return [...inPods, ...inValues];
+  return concatMap(real, usesIn).concat(inValues);
 });
+
+/** Each distinct image, with all its uses. */
+export const usedImages = memoize((cluster: Cluster): (Image & { readonly uses: readonly ImageUse[] })[] =>
+  [...indexBy(imageUses(cluster), ({ reference }) => reference)].map(([reference, uses]) => ({
+    ...parseImage(reference),
+    uses,
+  })),
+);

@@ -10,7 +10,7 @@ import type { Cluster } from '../../cluster';
 import { best, distinctBy } from '../../cluster/collections';
 import type { LocatedRelease } from '../../input';
 import { type BuiltInRule, releaseFinding, type RuleFinding, warning } from '../rule';
-import { imageUses } from './images';
+import { usedImages } from './images';
 import {
   EKS,
   FAMILIES,
@@ -62,12 +62,10 @@ function productFindings(cluster: Cluster, product: Product): RuleFinding[] {
     const end = endOf(product, product.chartLines?.findLast(([first]) => isAtLeast(version, first))?.[1] ?? version);
     return end ? releaseFinding(located, `installs ${end}`, 'warning') : [];
   });
-  const ofImages = imageUses(cluster)
-    .filter(({ image, release }) => product.image?.test(image.repository) && !pinned.has(release))
-    .flatMap(({ image, warn }) => {
-      const end = endOf(product, image.tag);
-      return end ? warn(`runs ${end}`) : [];
-    });
+  const ofImages = usedImages(cluster).flatMap(({ repository, tag, uses }) => {
+    const end = product.image?.test(repository) && endOf(product, tag);
+    return end ? uses.filter(({ release }) => !pinned.has(release)).map(({ warn }) => warn(`runs ${end}`)) : [];
+  });
   return [...ofCharts, ...ofImages];
 }
 
@@ -99,9 +97,9 @@ export const retiredSource: BuiltInRule = {
       const retired = retirementOf(chartId(located.release.chart));
       return retired ? releaseFinding(located, `uses the chart ${retired}`, 'warning') : [];
     }),
-    ...imageUses(cluster).flatMap(({ image, warn }) => {
-      const retired = retirementOf(image.repository, image.tag);
-      return retired ? warn(`uses the image ${retired}`) : [];
+    ...usedImages(cluster).flatMap(({ repository, tag, uses }) => {
+      const retired = retirementOf(repository, tag);
+      return retired ? uses.map(({ warn }) => warn(`uses the image ${retired}`)) : [];
     }),
   ],
 };

@@ -1,10 +1,10 @@
-import { at, objectsAt } from '../../../model/json';
+import { at } from '../../../model/json';
 import { hasPlaceholder } from '../../../model/symbols';
 import { listed } from '../../cluster/collections';
 import { isProxy } from '../../cluster/istio';
 import { declaredPorts, type Pod, portNumber } from '../../cluster/pods';
 import { selectedPods, type ServicePort } from '../../cluster/services';
-import { containersOf } from '../../cluster/workloads';
+import { containersIn } from '../../cluster/workloads';
 import { type BuiltInRule, warning } from '../rule';
 import { selectingServices } from './selectors';
 
@@ -13,7 +13,7 @@ const INJECTED = /^(150\d\d|4191|http-envoy-prom|linkerd-(admin|proxy))$/;
 
 /** A stand-in lists only some ports, and a gateway's proxy opens its ports as it is configured. */
 function declaresItsPorts(pod: Pod): boolean {
-  const ports = containersOf(pod).flatMap(({ container }) => objectsAt(container, 'ports'));
+  const ports = declaredPorts(pod);
   const isKnown = ports.every(({ containerPort }) => portNumber(containerPort) !== undefined);
   return ports.length > 0 && isKnown && pod.workload?.origin.chart?.from !== 'contract' && !isProxy(pod);
 }
@@ -22,8 +22,8 @@ function listensOn(pod: Pod, { target, protocol }: ServicePort): boolean {
   const declared = declaredPorts(pod, protocol);
   if (typeof target === 'string') return declared.some(({ name }) => name === target);
   if (declared.some(({ containerPort }) => portNumber(containerPort) === target)) return true;
-  const probed = containersOf(pod)
-    .flatMap(({ container }) => [container.readinessProbe, container.livenessProbe, container.startupProbe])
+  const probed = containersIn(pod)
+    .flatMap((container) => [container.readinessProbe, container.livenessProbe, container.startupProbe])
     .flatMap((probe) => ['httpGet', 'tcpSocket', 'grpc'].map((type) => at(probe, type, 'port')));
   return probed.some((port) => portNumber(port) === target);
 }
@@ -42,8 +42,8 @@ export const serviceTargetPort: BuiltInRule = {
       if (!first) return [];
       return service.ports.flatMap((entry, index) => {
         const { port, target, protocol } = entry;
-        if (Number.isNaN(target) || hasPlaceholder(String(target)) || INJECTED.test(String(target))) return [];
         if (backends.some((pod) => listensOn(pod, entry)) || !backends.every(declaresItsPorts)) return [];
+        if (Number.isNaN(target) || hasPlaceholder(String(target)) || INJECTED.test(String(target))) return [];
         const declared = declaredPorts(first, protocol).map(({ name, containerPort }) =>
           name ? `${String(containerPort)} (${String(name)})` : String(containerPort),
         );

@@ -1,12 +1,13 @@
-import { labelsAt } from '../../../model/json';
 import { hasPlaceholder } from '../../../model/symbols';
 import type { Cluster } from '../../cluster';
 import { listed, memoize } from '../../cluster/collections';
-import { containersOf, workloads } from '../../cluster/workloads';
+import { namespaceLabels } from '../../cluster/selectors';
+import { containersIn, workloads } from '../../cluster/workloads';
 import { type BuiltInRule, finding } from '../rule';
 import { CONTROLS } from './pod-security-standards';
 
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
+const ENFORCE_VERSION = `${ENFORCE}-version`;
 
 /** Whether some admission policy may fill in a pod's security context before Pod Security sees it. */
 const mutatesPods = memoize(
@@ -31,12 +32,12 @@ export const podSecurity: BuiltInRule = {
   fix: 'Change the fields that the finding lists, or move the workload to a namespace that allows them.',
   check: (cluster) =>
     workloads(cluster).flatMap((workload) => {
-      const labels = labelsAt(cluster.get('Namespace', { name: workload.namespace })?.object, 'metadata', 'labels');
-      const { [ENFORCE]: level, [`${ENFORCE}-version`]: version = 'latest' } = labels;
+      const labels = namespaceLabels(cluster, workload.namespace) ?? {};
+      const { [ENFORCE]: level, [ENFORCE_VERSION]: version = 'latest' } = labels;
       // A stand-in has none of its chart's security settings.
       if ((level !== 'baseline' && level !== 'restricted') || workload.origin.chart?.from === 'contract') return [];
       const minor = Number(/^v1\.(\d+)$/.exec(version)?.[1] ?? Infinity);
-      const pod = { ...workload, minor, containers: containersOf(workload).map(({ container }) => container) };
+      const pod = { ...workload, minor, containers: containersIn(workload) };
       const breachesOf = (wanted: string): string[] =>
         CONTROLS.filter((control) => control.level === wanted && (control.since ?? 0) <= minor)
           .flatMap((control) => control.breaches(pod))
