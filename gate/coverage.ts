@@ -58,7 +58,8 @@ export function gapsOf({ unrendered = [], releases = [] }: GateInput): CoverageG
 }
 
 export function standInsOf({ objects, releases = [], contracts = [] }: GateInput): Coverage['standIns'] {
-  const names = new Set(objects.flatMap(({ origin: { chart } }) => (chart?.from === 'contract' ? chart.release : [])));
+  const standIns = objects.filter(({ origin }) => origin.chart?.from === 'contract');
+  const names = new Set(standIns.map(({ origin }) => origin.chart?.release));
   return releases
     .filter(({ release }) => names.has(release.name))
     .map(({ release: { name, chart } }) => {

@@ -1,7 +1,6 @@
 /** A lock between the processes of one machine. It is a folder, which its holder touches every second. */
 import { mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { lock as acquire } from 'proper-lockfile';
 import { textAt } from '../model/json';
 import { retry } from './poll';
 
@@ -17,6 +16,7 @@ export interface LockOptions {
 
 /** Takes the lock at this path, waiting for a live holder to finish and for a dead holder's lock to go stale. */
 export async function lock(path: string, { onHeld }: LockOptions): Promise<Unlock> {
+  const { default: lockfile } = await import('proper-lockfile');
   mkdirSync(dirname(path), { recursive: true });
   const touches = new Set<number>();
   const isRetryable = (error: unknown): boolean => {
@@ -28,7 +28,7 @@ export async function lock(path: string, { onHeld }: LockOptions): Promise<Unloc
   };
   // A holder that was suspended until its lock went stale should finish its work, not crash in the middle of a write.
   const options = { lockfilePath: path, realpath: false, stale: STALE_MS, update: 1000, onCompromised: () => {} };
-  const release = await retry(() => acquire(path, options), {
+  const release = await retry(() => lockfile.lock(path, options), {
     timeoutSeconds: Infinity,
     maxIntervalMs: 300,
     isRetryable,

@@ -46,8 +46,13 @@ const cli = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  // The parser of manifests runs slower from within a bundle.
-  external: ['js-yaml', 'cdktf', 'constructs', '@cdktf/*', '@kubernetes/*', '@peculiar/*', 'listr2'],
+  external: [
+    ...['cdktf', 'constructs', '@cdktf/*'],
+    // Node parses all of a bundle, so the large libraries that few runs need stay outside.
+    ...['@kubernetes/*', '@peculiar/*', 'listr2', 're2js', 'tar-stream', 'yaml'],
+    // The parser of manifests runs slower from within a bundle.
+    'js-yaml',
+  ],
 });
 writeLicenses('dist/cli', cli);
 

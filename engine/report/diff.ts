@@ -1,6 +1,5 @@
 /** Two values as a YAML diff that may be shown to anyone. */
 import { diffArrays } from 'diff';
-import { stringify } from 'yaml';
 import { printable } from '../../gate/reports/text';
 import { shortHash } from '../../model/hash';
 import { isList, isObject, type Json, textAt } from '../../model/json';
@@ -46,6 +45,8 @@ function masked(value: Json | undefined, secret: boolean, parent = ''): Json | u
 
 function linesOf(value: Json | undefined): string[] {
   if (isObject(value) && Object.keys(value).length === 0) return [];
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- It is large, and only a change needs it.
+  const { stringify }: typeof import('yaml') = require('yaml');
   const options = { lineWidth: 0, sortMapEntries: true, aliasDuplicateObjects: false };
   return stringify(masked(value, false) ?? null, options)
     .trimEnd()

@@ -1,6 +1,4 @@
 /** Go's regular expressions, as a Corefile holds them. Like Go's own engine, RE2 matches in linear time. */
-import { RE2JS, RE2JSException } from 're2js';
-
 const LONGEST_PATTERN = 2000;
 
 export interface Pattern {
@@ -11,6 +9,8 @@ export interface Pattern {
 /** Undefined for a pattern that Go would refuse, or that is longer than any real one. */
 export function compilePattern(source: string): Pattern | undefined {
   if (source.length > LONGEST_PATTERN) return undefined;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- It is large, and few inputs have a pattern.
+  const { RE2JS, RE2JSException }: typeof import('re2js') = require('re2js');
   try {
     const compiled = RE2JS.compile(source);
     return {
