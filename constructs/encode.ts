@@ -5,7 +5,7 @@
 import { type IResolvable, type IResolveContext, Lazy, TerraformStack, Token, Tokenization } from 'cdktf';
 import type { Construct } from 'constructs';
 import { InputError } from '../model/errors';
-import { isList, isObject, type Json, type Labels, objectAt } from '../model/json';
+import { isList, isObject, type Json, type Labels } from '../model/json';
 
 /** A Terraform expression as a token. It names things of one stack, so it refuses to be used in another. */
 export function expression(owner: Construct, text: string): IResolvable {
@@ -131,29 +131,30 @@ export function holdsToken(value: unknown): boolean {
   );
 }
 
-/** Adds the lines of `value`. The first starts with `lead`, the others with as many spaces. */
-function write(value: Json, lead: string, lines: string[]): void {
-  const line = inline(value);
-  if (line === undefined) writeBlock(value, lead, lines);
-  else lines.push(lead + line);
-}
-
-function writeBlock(value: Json, lead: string, lines: string[]): void {
-  const indent = ' '.repeat(lead.length);
-  if (isList(value)) return value.forEach((item, index) => write(item, `${index > 0 ? indent : lead}- `, lines));
-  const start = lines.length;
-  for (const [key, item] of Object.entries(objectAt(value))) {
-    if (item === undefined) continue;
-    const name = `${lines.length > start ? indent : lead}${inline(key)}:`;
-    const rest = inline(item);
-    lines.push(rest === undefined ? name : `${name} ${rest}`);
-    if (rest === undefined) writeBlock(item, `${indent}  `, lines);
+/** The lines of a collection. The first starts with `lead`, the others with `indent`, which is as many spaces. */
+function blockOf(value: Json, lead: string, indent: string): string {
+  const deeper = `${indent}  `;
+  let text = '';
+  if (isList(value)) {
+    for (const item of value) {
+      const start = `${text ? indent : lead}- `;
+      const line = inline(item);
+      text += line === undefined ? blockOf(item, start, deeper) : `${start}${line}\n`;
+    }
+  } else if (isObject(value)) {
+    for (const key of Object.keys(value)) {
+      const item = value[key];
+      if (item === undefined) continue;
+      const name = `${text ? indent : lead}${inline(key)}:`;
+      const line = inline(item);
+      text += line === undefined ? `${name}\n${blockOf(item, deeper, deeper)}` : `${name} ${line}\n`;
+    }
   }
+  return text;
 }
 
 /** A Terraform template that evaluates to `value` as YAML, one line per scalar, so that a plan shows a readable diff. */
 export function yamlTemplate(value: Json): string {
-  const lines: string[] = [];
-  write(value, '', lines);
-  return `${lines.join('\n')}\n`;
+  const line = inline(value);
+  return line === undefined ? blockOf(value, '', '') : `${line}\n`;
 }

@@ -96,9 +96,13 @@ export function merge(base: JsonObject, override: JsonObject): JsonObject {
   return Object.fromEntries([...Object.entries(base), ...merged]);
 }
 
+function withSortedKeys(value: unknown): unknown {
+  if (isList(value)) return value.map(withSortedKeys);
+  if (!isObject(value) || typeof value.toJSON === 'function') return value;
+  return Object.fromEntries(Object.keys(value).sort().map((key) => [key, withSortedKeys(value[key])]));
+}
+
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_, item: unknown) =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
-  );
+  return JSON.stringify(withSortedKeys(value));
 }

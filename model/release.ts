@@ -27,7 +27,8 @@ export function chartId({ repository, name }: Omit<Chart, 'version'>): string {
 
 /** Whether `chart` is the chart with that id, at its home or in a mirror. */
 export function isChart(chart: Omit<Chart, 'version'>, id: string): boolean {
-  return `/${chartId(chart)}`.endsWith(`/${id}`);
+  // Nearly every comparison fails on the name alone.
+  return (id.endsWith(chart.name) || chart.name.includes('/')) && `/${chartId(chart)}`.endsWith(`/${id}`);
 }
 
 /** A mirror keeps each repository under its host and path, since chart names such as `gateway` repeat. */

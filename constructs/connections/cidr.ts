@@ -42,7 +42,7 @@ export function sampleAddress(cidr: string, except: readonly string[]): string |
       .fromByteArray(bytes.map((_, index) => Number((value >> BigInt(8 * (bytes.length - 1 - index))) % 256n)))
       .toString();
   const starts = [toNumber(cidr) + 1n, toNumber(cidr), ...except.map((gap) => toNumber(gap) + sizeOf(gap))];
-  return [OUTSIDE, OUTSIDE_IPV6, ...starts.map(toText)].find((address) => {
+  return [bytes.length === 4 ? OUTSIDE : OUTSIDE_IPV6, ...starts.map(toText)].find((address) => {
     const alone = normalCidr(address, cidr);
     return contains(cidr, alone) && !except.some((gap) => contains(gap, alone));
   });

@@ -117,6 +117,9 @@ function jsonDocuments(source: Source, { values, duplicate }: JsonStream): YamlD
   });
 }
 
+/** Schemas read JSON alike, but for a number with a fraction, an exponent or many digits, and minus zero. */
+const UNUSUAL_NUMBER = /[:,[]\s*(?:-0|-?(?:\d+[.eE]|\d{16}))/;
+
 /** Every document of a YAML or JSON text that is not empty. An `InputError` names `file` and the line. */
 export function parseYaml(content: string, file: string, options: YamlOptions = {}): YamlDocument[] {
   const { duplicateKeys = false, schema = KUBERNETES_SCHEMA, aliasMegabytes = LIMITS.aliasMegabytes } = options;
@@ -127,7 +130,7 @@ export function parseYaml(content: string, file: string, options: YamlOptions = 
     .replaceAll('\r', '\n')
     .replace(/^\uFEFF/gm, '');
   const source = { text, file, duplicateKeys, schema, aliasMegabytes };
-  const json = schema === KUBERNETES_SCHEMA ? parseJsonStream(text) : undefined;
+  const json = schema === KUBERNETES_SCHEMA || !UNUSUAL_NUMBER.test(text) ? parseJsonStream(text) : undefined;
   return json ? jsonDocuments(source, json) : yamlDocuments(source);
 }
 
