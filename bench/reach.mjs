@@ -31,7 +31,7 @@ function besideNetpolAnalyzer() {
 export async function run() {
   for (const { command, shape, size, target } of TARGETS) {
     const [tenth, whole] = [size / 10, size].map((each) => [CLI, command, cluster(shape, each)]);
-    const [baseline, small, large] = medians([emptyApp(), tenth, whole], 3);
+    const [baseline, small, large] = medians([emptyApp(), tenth, whole], 11);
     const name = `${command} of ${shape} ${size}`;
     report(`${name} / an empty CDKTF app`, large, baseline, `at most ${target}`);
     report(`${name} / of a tenth of it`, large, small, 'at most 12');

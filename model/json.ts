@@ -25,15 +25,14 @@ export function isList(value: unknown): value is readonly Json[] {
 
 const isLabels = (value: JsonObject): value is Labels => Object.values(value).every((item) => typeof item === 'string');
 
-function childOf(parent: Json | undefined, key: string | number): Json | undefined {
-  if (typeof parent !== 'object' || parent === null) return undefined;
-  if (isList(parent)) return typeof key === 'number' ? parent[key] : undefined;
-  return Object.hasOwn(parent, key) ? parent[key] : undefined;
-}
-
 function follow(value: unknown, path: JsonPath): Json | undefined {
   let current: Json | undefined = isObject(value) || isList(value) ? value : undefined;
-  for (let depth = 0; depth < path.length; depth++) current = childOf(current, path[depth] ?? '');
+  for (let depth = 0; depth < path.length; depth++) {
+    if (typeof current !== 'object' || current === null) return undefined;
+    const key = path[depth] ?? '';
+    if (isList(current)) current = typeof key === 'number' ? current[key] : undefined;
+    else current = Object.hasOwn(current, key) ? current[key] : undefined;
+  }
   return current;
 }
 
@@ -99,7 +98,11 @@ export function merge(base: JsonObject, override: JsonObject): JsonObject {
 function withSortedKeys(value: unknown): unknown {
   if (isList(value)) return value.map(withSortedKeys);
   if (!isObject(value) || typeof value.toJSON === 'function') return value;
-  return Object.fromEntries(Object.keys(value).sort().map((key) => [key, withSortedKeys(value[key])]));
+  return Object.fromEntries(
+    Object.keys(value)
+      .sort()
+      .map((key) => [key, withSortedKeys(value[key])]),
+  );
 }
 
 /** JSON with sorted keys, so that equal values give equal text. */

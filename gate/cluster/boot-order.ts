@@ -1,6 +1,6 @@
 /** The order in which stacks, Argo CD and Helm apply objects to a new cluster. */
 import { dirname } from 'node:path';
-import { at, objectAt, objectsAt, textAt } from '../../model/json';
+import { at, objectsAt, textAt } from '../../model/json';
 import type { Cluster, Stored } from '.';
 import { indexBy, memoize } from './collections';
 import { textOf } from './selectors';

@@ -17,7 +17,7 @@ export function append<K, T>(index: Map<K, T[]>, key: K, item: T): void {
   else index.set(key, [item]);
 }
 
-/** As `flatMap`, which in Node 20 takes about ten times as long for each item that it yields. */
+/** As `flatMap`, which in Node 20 is several times slower for each item that it yields. */
 export function concatMap<T, U>(items: readonly T[], listOf: (item: T) => readonly U[]): U[] {
   const all: U[] = [];
   for (const item of items) for (const each of listOf(item)) all.push(each);

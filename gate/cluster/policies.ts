@@ -1,8 +1,9 @@
 import { at, isObject, type Json, type JsonObject, listAt, objectAt, textAt, textsAt } from '../../model/json';
-import { cached, memoize } from './collections';
+import { memoize } from './collections';
 import type { Cluster, Field, Stored } from './index';
 import { NETWORK_POLICY } from '../../model/kinds';
 import type { IpBlock } from './ip-blocks';
+import { JsonMap } from './json-map';
 import { type Pod, portNumber, protocolOf } from './pods';
 import { labelSelector, type Selector, selectorIndex, textOf } from './selectors';
 
@@ -79,7 +80,10 @@ function readRule(cluster: Cluster, kind: string, direction: Direction, rule: Js
 }
 
 /** Most policies of a cluster repeat a few rules, such as the one for DNS. */
-const knownRules = memoize<Cluster, Map<string, PolicyRule>>(() => new Map());
+const knownRules = memoize<Cluster, { readonly byContent: JsonMap<PolicyRule>; readonly all: PolicyRule[] }>(() => ({
+  byContent: new JsonMap(),
+  all: [],
+}));
 
 export function readPolicy(cluster: Cluster, stored: Stored): Policy {
   const { object, origin, kind, namespace, name, title } = stored;
@@ -90,11 +94,12 @@ export function readPolicy(cluster: Cluster, stored: Stored): Policy {
   const rules = (direction: Direction): PolicyRule[] => {
     const entries =
       Array.isArray(spec[direction]) || !isSet(spec[direction]) ? listAt(spec, direction) : ['unreadable'];
-    return entries.map((rule, index) =>
-      cached(known, `${kind} ${direction} ${index} ${JSON.stringify(rule)}`, () =>
-        readRule(cluster, kind, direction, rule, index),
-      ),
-    );
+    const inDirection = known.byContent.at(kind).at(direction);
+    return entries.map((rule, index) => {
+      const entry = inDirection.at(index).at(rule);
+      if (!entry.value) known.all.push((entry.value = readRule(cluster, kind, direction, rule, index)));
+      return entry.value;
+    });
   };
   return {
     object,
@@ -120,7 +125,7 @@ export function foundInRules<T>(
 ): (T & { readonly policy: Policy })[] {
   const all = policies(cluster);
   const found = new Map<PolicyRule, readonly T[]>();
-  for (const rule of knownRules(cluster).values()) {
+  for (const rule of knownRules(cluster).all) {
     const items = find(rule);
     if (items.length > 0) found.set(rule, items);
   }

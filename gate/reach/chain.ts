@@ -56,14 +56,17 @@ const inOrder = ({ policy: a }: Applied, { policy: b }: Applied): number =>
   byPrecedence(a, b) || compare(a.source.title, b.source.title);
 
 function toStages(ordered: readonly Applied[]): Stage[] {
-  const opensTier = ({ policy }: Applied, place: number): boolean =>
-    ordered.findIndex((each) => each.policy.tier.name === policy.tier.name) === place;
-  return ordered.filter(opensTier).map(({ policy: { tier } }) => {
+  const stages: Stage[] = [];
+  for (const { policy: first } of ordered) {
+    const { tier } = first;
+    if (stages.some((stage) => stage.tier.name === tier.name)) continue;
     const policies = ordered.filter(({ policy }) => policy.tier.name === tier.name).slice();
-    return { tier, policies, isolates: any(policies.map(({ policy, applies }) => policy.isolates && applies)) };
-  });
+    stages.push({ tier, policies, isolates: any(policies.map(({ policy, applies }) => policy.isolates && applies)) });
+  }
+  return stages.slice();
 }
 
+/** Its lists are copied, since one that has grown keeps room to spare, which adds up over thousands of chains. */
 export function toChain(applied: readonly Applied[]): Chain {
   if (applied.length === 0) return EMPTY;
   const stages = toStages(applied.length > 1 ? applied.toSorted(inOrder) : applied);
@@ -73,7 +76,6 @@ export function toChain(applied: readonly Applied[]): Chain {
       for (const rule of policy.rules) listed.push({ policy, applies, rule, stage, place: listed.length });
     }
   }
-  // A list that has grown keeps room to spare, which adds up over thousands of chains.
   const entries = listed.slice();
   const byAddress = entries.filter(({ rule }) => rule.peer.seesFrontend).map(({ rule }) => rule.peer.key);
   return {

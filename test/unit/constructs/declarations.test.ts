@@ -1,5 +1,5 @@
 import { Lazy } from 'cdktf';
-import { promiseFlows, Workload } from '../../..';
+import { declare, promiseFlows, Workload } from '../../..';
 import { objectsOf, plainStack } from '../../support/stacks';
 
 test('a promised flow may hold tokens for text and for numbers', () => {
@@ -16,6 +16,20 @@ test('a promised flow may hold tokens for text and for numbers', () => {
     { host: 'api.shop', port: 80 },
     { host: 'cache', port: 6379 },
   ]);
+});
+
+test('a token is resolved wherever a declaration holds it', () => {
+  const stack = plainStack();
+  const spec = Lazy.anyValue({ produce: () => ({ type: 'ClusterIP' }) });
+  const service = { apiVersion: 'v1', kind: 'Service', metadata: { name: 'db' } };
+  declare(stack, {
+    implied: [{ ...service, spec }],
+    images: { mirror: Lazy.stringValue({ produce: () => 'm.test' }) },
+  });
+  expect(stack.toTerraform()['//'].underlay).toMatchObject({
+    implied: [{ ...service, spec: { type: 'ClusterIP' } }],
+    images: { mirror: 'm.test' },
+  });
 });
 
 test('a workload that changes after one synthesis is written anew', () => {

@@ -194,6 +194,22 @@ test('any JSON reads back as itself', () => {
   );
 });
 
+test.each([
+  [String.raw`{"a\\": 1, "a\\": 2}`, 'f:1: duplicate key'],
+  [String.raw`{"a": "\": ", "b" : 1, "b"` + '\n: 2}', 'f:2: duplicate key "b"'],
+  ['{"__proto__": 1, "__proto__": 2}', 'f:1: duplicate key "__proto__"'],
+  ['{"a": {"b": 1, "c": 2}, "a": 3}', 'f:1: duplicate key "a"'],
+])('the JSON %s is refused', (text, message) => {
+  expect(() => parseYaml(text, 'f')).toThrow(message);
+});
+
+test('text in JSON that looks like a key is no key', () => {
+  expect(value(String.raw`{"a": ": b", "c": "{\"c\": 1, \"c\\\": 2}"}`)).toEqual({
+    a: ': b',
+    c: String.raw`{"c": 1, "c\": 2}`,
+  });
+});
+
 test('any text gives documents whose lines are in it, or an input error', () => {
   const pieces = [
     ...'{}[]:,"\'\\#|>?!\n\t\r%',

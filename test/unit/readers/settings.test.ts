@@ -13,6 +13,24 @@ flows:
   - { name: dns, expect: blocked, from: "jobs/a.io/b=c,d=", to: "[fd00::1]:53", protocol: udp, resolver: dns/own }
 `;
 
+const jsonFlows = (name) =>
+  `{"version": 1, "flows": [\n{"name": ${name}, "expect": "blocked", "from": "a/b", "to": "c:1"}]}`;
+
+test('a flows file may be JSON', () => {
+  const [{ origin, ...flow }] = readFlows('flows.json', jsonFlows('"x"'));
+  expect(flow).toEqual({
+    name: 'x',
+    expect: 'blocked',
+    from: { namespace: 'a', workload: 'b' },
+    to: { host: 'c', port: 1 },
+  });
+  expect(origin.line()).toBe(2);
+});
+
+test.each(['1.10', '1e3', '-0', '12345678901234567891'])('in JSON too, the number %s is not taken for text', (name) => {
+  expect(() => readFlows('flows.json', jsonFlows(name))).toThrow(`flows.json:2: ${name} would be read as the number`);
+});
+
 test('a flows file gives flows with their lines', () => {
   const flows = readFlows('flows.yaml', FLOWS);
   expect(flows).toMatchObject([
