@@ -10,19 +10,6 @@ export { CLUSTER_KINDS, environmentTemplate } from '../profiles/agyn/environment
 export { deliveryOf, HANDOVER, ROUTES_RELEASES } from '../profiles/agyn/handover';
 export { AGYN_PLUGIN } from '../profiles/agyn/plugin';
 
-/** CDKTF records the whole call stack for each token, with every caller that awaits. A new stack is a third shorter. */
-function onOwnStack(work: () => void): Promise<void> {
-  return new Promise((resolve, reject) =>
-    setImmediate(() => {
-      try {
-        resolve(work());
-      } catch (error) {
-        reject(error);
-      }
-    }),
-  );
-}
-
 export function agynApp(environment: Environment): BuildSource {
   // Bad settings are refused before a folder is made.
   platformOf(environment);
@@ -31,7 +18,7 @@ export function agynApp(environment: Environment): BuildSource {
     build: async (outdir) => {
       // This is the only place where the command line loads CDKTF.
       const { EnvironmentApp } = await import('../stacks/app.js');
-      await onOwnStack(() => new EnvironmentApp(environment, outdir).synth());
+      new EnvironmentApp(environment, outdir).synth();
     },
   };
 }

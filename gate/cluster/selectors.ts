@@ -3,6 +3,7 @@ import { NAMESPACE_LABEL } from '../../model/objects';
 import { hasPlaceholder, parsePlaceholder } from '../../model/symbols';
 import { indexBy, memoize } from './collections';
 import { type Cluster, parseName } from './index';
+import { JsonMap } from './json-map';
 import { all, not, type Truth } from './truth';
 
 export interface Requirement {
@@ -38,9 +39,13 @@ export function textOf(value: Json | undefined): string {
   return typeof value === 'object' || value === undefined ? '' : String(value);
 }
 
+/** A Service and the policies around it mostly select by the same labels, so they share one selector. */
+const knownSelectors = memoize<Cluster, JsonMap<Selector>>(() => new JsonMap());
+
 /** A plain label map, or the placeholder for a Service's selector. */
 export function mapSelector(cluster: Cluster, value: Json | undefined): Selector {
-  if (value === undefined || value === null || isObject(value)) return equalTo(labelsAt(value));
+  if (value === undefined || value === null || isObject(value))
+    return (knownSelectors(cluster).at(value).value ??= equalTo(labelsAt(value)));
   const symbol = parsePlaceholder(textOf(value));
   const service = symbol?.kind === 'selector' ? cluster.get('Service', parseName(symbol.subject)) : undefined;
   const selector = equalTo(labelsAt(service?.object, 'spec', 'selector'));
@@ -125,9 +130,9 @@ export function isExact({ key, operator, values }: Requirement): boolean {
 }
 
 /** The `key=value` pairs that everything selected must carry. */
-export function requiredPairs(selector: Selector): string[] {
-  return selector.filter(isExact).map(({ key, values }) => `${key}=${values[0]}`);
-}
+export const requiredPairs = memoize((selector: Selector): readonly string[] =>
+  selector.filter(isExact).map(({ key, values }) => `${key}=${values[0]}`),
+);
 
 export function pairsOf(labels: Labels): string[] {
   return Object.keys(labels).map((key) => `${key}=${labels[key]}`);

@@ -180,12 +180,13 @@ const POD_MARKS = [
 ];
 
 function markedPods(cluster: Cluster): Policy[] {
+  const annotated = workloads(cluster).filter(({ template }) => at(template.metadata, 'annotations'));
   return POD_MARKS.flatMap(({ key, harmless, doubt }) => {
     const isMarked = (workload?: Workload): boolean => {
       const value = textAt(workload?.template, 'metadata', 'annotations', key);
       return value !== undefined && !harmless.includes(value);
     };
-    const origin = workloads(cluster).find(isMarked)?.origin;
+    const origin = annotated.find(isMarked)?.origin;
     const subject = peerOf(key, ({ pod }) => isMarked(pod?.workload), { tokens: ['pod'] });
     return origin ? standIn({ title: `the annotation ${key}`, origin }, doubt, subject, {}) : [];
   });

@@ -5,6 +5,7 @@ import type { Cluster } from '../cluster';
 import { addressSetOf } from '../cluster/address-sets';
 import { cached, memoize } from '../cluster/collections';
 import { type BlockTest, blockTest, type IpBlock } from '../cluster/ip-blocks';
+import { JsonMap } from '../cluster/json-map';
 import { ANY_NODE, describeLocation, isOnNode, type Location, nodes } from '../cluster/locations';
 import { onHostNetwork, type Pod } from '../cluster/pods';
 import {
@@ -115,6 +116,8 @@ const keyOf = memoize((selector: Selector): string =>
   selector.map(({ key, operator, values }) => `${key}\t${operator}\t${values.join('\t')}`).join('\n'),
 );
 
+const podsPeers = memoize<Cluster, JsonMap<Peer>>(() => new JsonMap());
+
 /** Pods in one namespace, or in those that a selector matches. `hostNetwork` says whether pods on it count. */
 export function podsPeer(
   cluster: Cluster,
@@ -122,8 +125,16 @@ export function podsPeer(
   pods: Selector,
   hostNetwork: Truth = false,
 ): Peer {
-  const key = `pods ${hostNetwork} (${typeof namespaces === 'string' ? namespaces : keyOf(namespaces)}) (${keyOf(pods)})`;
-  return cached(shared(cluster), key, () => newPodsPeer(key, cluster, namespaces, pods, hostNetwork));
+  const where = typeof namespaces === 'string' ? namespaces : keyOf(namespaces);
+  const entry = podsPeers(cluster).at(hostNetwork).at(keyOf(pods)).at(where);
+  entry.value ??= newPodsPeer(
+    `pods ${hostNetwork} (${where}) (${keyOf(pods)})`,
+    cluster,
+    namespaces,
+    pods,
+    hostNetwork,
+  );
+  return entry.value;
 }
 
 /** The key of the peer that selects every pod. */

@@ -64,11 +64,16 @@ function newPortList(entries: readonly PortEntry[]): Ports {
   };
 }
 
-const lists = memoize<Cluster, Map<string, Ports>>(() => new Map());
+/** Most rules of a cluster repeat a few lists, so equal ones are one object. */
+const listsOf = memoize<Cluster, (entries: readonly PortEntry[]) => Ports>(() => {
+  const byContent = new Map<string, Ports>();
+  return memoize((entries) => {
+    const key = entries.map(({ protocol, port, endPort }) => `${protocol} ${typeof port} ${port} ${endPort}`).join();
+    return cached(byContent, key, () => newPortList(entries));
+  });
+});
 
-/** An empty list covers every port. Most rules of a cluster repeat a few lists, so equal ones are one object. */
+/** An empty list covers every port. */
 export function portList(cluster: Cluster, entries: readonly PortEntry[]): Ports {
-  if (entries.length === 0) return EVERY_PORT;
-  const key = entries.map(({ protocol, port, endPort }) => `${protocol} ${typeof port} ${port} ${endPort}`).join();
-  return cached(lists(cluster), key, () => newPortList(entries));
+  return entries.length === 0 ? EVERY_PORT : listsOf(cluster)(entries);
 }
