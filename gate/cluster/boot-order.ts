@@ -1,6 +1,6 @@
 /** The order in which stacks, Argo CD and Helm apply objects to a new cluster. */
 import { dirname } from 'node:path';
-import { at, objectsAt, textAt } from '../../model/json';
+import { at, objectAt, objectsAt, textAt } from '../../model/json';
 import type { Cluster, Stored } from '.';
 import { indexBy, memoize } from './collections';
 import { textOf } from './selectors';
@@ -55,9 +55,7 @@ function stepOf(stored: Stored): Step | undefined {
 /** Whether any object has a hook or a wave. Otherwise all are applied in one step. */
 export function usesSteps({ input }: Cluster): boolean {
   const isStep = (key: string): boolean => [ARGO_HOOK, HELM_HOOK, SYNC_WAVE].includes(key);
-  return input.objects.some(
-    ({ object }) => object.metadata.annotations && Object.keys(object.metadata.annotations).some(isStep),
-  );
+  return input.objects.some(({ object }) => Object.keys(objectAt(object, 'metadata', 'annotations')).some(isStep));
 }
 
 /** The Application or release that applies an object. Plain files have none. */
