@@ -6,6 +6,7 @@ import { cached, concatMap, indexBy, memoize } from '../cluster/collections';
 import { meshModeOf, usesAmbient } from '../cluster/mesh';
 import { declaredPorts, type Pod } from '../cluster/pods';
 import type { Direction } from '../cluster/policies';
+import type { Truth } from '../cluster/truth';
 import { POLICY_DIALECTS } from '../dialects';
 import { type Applied, type Chain, toChain } from './chain';
 import { Classes, type PeerClass } from './classes';
@@ -82,18 +83,15 @@ export class Network {
   }
 
   private findChains(subject: PeerClass): Chains {
-    const applied: Applied[] = [];
-    const marks: number[] = [];
-    subject.matches.forEach((selected, key) => {
-      const selecting = this.bySubject.get(key);
-      if (!selecting) return;
-      marks.push(this.classes.markOf(key, selected));
-      for (const policy of selecting) applied.push({ policy, applies: policy.doubt ? 'unknown' : selected });
+    const selecting = [...subject.matches.keys()].filter((key) => this.bySubject.has(key));
+    const truthOf = (key: string): Truth => subject.matches.get(key) ?? false;
+    const signature = selecting.map((key) => this.classes.markOf(key, truthOf(key))).join();
+    const chains = cached(this.bySubjects, signature, () => {
+      const applied = concatMap(selecting, (key): Applied[] =>
+        (this.bySubject.get(key) ?? []).map((policy) => ({ policy, applies: policy.doubt ? 'unknown' : truthOf(key) })),
+      );
+      return { egress: toLayers(applied, 'egress'), ingress: toLayers(applied, 'ingress') };
     });
-    const chains = cached(this.bySubjects, marks.join(), () => ({
-      egress: toLayers(applied, 'egress'),
-      ingress: toLayers(applied, 'ingress'),
-    }));
     this.chains.set(subject, chains);
     return chains;
   }

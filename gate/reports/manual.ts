@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { pathBelow } from '../../io/paths';
 import { packagePath } from '../../model/package';
-import { cached } from '../cluster/collections';
 
 interface Entry {
   readonly file: string;
@@ -47,22 +46,21 @@ function entriesIn(file: string): Map<string, Entry> {
   return entries;
 }
 
-const pages = new Map<string, ReadonlyMap<string, Entry>>();
+let inReference: ReadonlyMap<string, Entry> | undefined;
+let inAnyPage: ReadonlyMap<string, Entry> | undefined;
+
+function entriesBelow(folder: string): Map<string, Entry> {
+  const pages = readdirSync(folder).filter((name) => name.endsWith('.md'));
+  return new Map(pages.flatMap((name) => [...entriesIn(join(folder, name))]));
+}
 
 function entryOf(rule: string): Entry | undefined {
   const folder = packagePath('docs');
   // A program that has bundled this package has no manual.
   if (!existsSync(join(folder, REFERENCE))) return undefined;
-  const entryIn = (page: string): Entry | undefined =>
-    cached(pages, page, () => entriesIn(join(folder, page))).get(rule);
   // Other pages mention the gate's rules too, so the reference is asked first.
-  return (
-    entryIn(REFERENCE) ??
-    readdirSync(folder)
-      .filter((name) => name.endsWith('.md'))
-      .map(entryIn)
-      .findLast(Boolean)
-  );
+  inReference ??= entriesIn(join(folder, REFERENCE));
+  return inReference.get(rule) ?? (inAnyPage ??= entriesBelow(folder)).get(rule);
 }
 
 /** As `FILE:LINE`, which editors and their terminals open. It is undefined for the rule of a plugin. */

@@ -5,7 +5,7 @@
 import { basename, dirname } from 'node:path';
 import { canonical } from '../../../model/json';
 import { kindOf } from '../../../model/kinds';
-import { cached, indexBy, memoize } from '../../cluster/collections';
+import { append, indexBy, memoize } from '../../cluster/collections';
 import type { Located, UnrenderedSource } from '../../input';
 import { isInstaller } from './follow';
 import { environmentOf, isExample, variantOf } from './layout';
@@ -50,7 +50,7 @@ function alternativesAmong(units: readonly Unit[], argumentOf: (unit: Unit) => n
   for (const [unit, own] of alternatives) {
     const shared = new Map<Unit, string[]>();
     for (const key of definitionsOf(unit).keys()) {
-      for (const other of holders.get(key) ?? []) if (other !== unit) cached(shared, other, () => []).push(key);
+      for (const other of holders.get(key) ?? []) if (other !== unit) append(shared, other, key);
     }
     for (const [other, keys] of shared) {
       const isNamedTogether =

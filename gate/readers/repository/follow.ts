@@ -3,7 +3,7 @@ import { textAt } from '../../../model/json';
 import { kindOf } from '../../../model/kinds';
 import { type KubeObject, titleOf } from '../../../model/objects';
 import { sourcesOf } from '../../charts/expand';
-import { cached, indexBy } from '../../cluster/collections';
+import { append, cached, indexBy } from '../../cluster/collections';
 import type { Located } from '../../input';
 import { followApplicationSet } from './application-set';
 import { followApplication, isPlainRelease } from './argocd';
@@ -133,7 +133,7 @@ export async function follow(
       }),
     );
     for (const { result, destination } of results) {
-      cached(installed, destination, () => []).push(result);
+      append(installed, destination, result);
       enqueue(result.objects, destination);
     }
   }
