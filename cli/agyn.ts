@@ -12,13 +12,13 @@ export { AGYN_PLUGIN } from '../profiles/agyn/plugin';
 
 export function agynApp(environment: Environment): BuildSource {
   // Bad settings are refused before a folder is made.
-  platformOf(environment);
+  const platform = platformOf(environment);
   return {
     outdir: join(environment.workDir, 'cdktf.out'),
-    build: async (outdir) => {
+    build: async (outdir, context) => {
       // This is the only place where the command line loads CDKTF.
       const { EnvironmentApp } = await import('../stacks/app.js');
-      new EnvironmentApp(environment, outdir).synth();
+      new EnvironmentApp(environment, outdir, { platform, context }).synth();
     },
   };
 }

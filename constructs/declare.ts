@@ -1,8 +1,9 @@
-import type { IResolvable, IResolveContext, TerraformStack } from 'cdktf';
+import type { IResolvable, TerraformStack } from 'cdktf';
 import type { Construct } from 'constructs';
 import type { ClusterFacts, Declarations } from '../model/declarations';
 import type { Flow } from '../model/flow';
 import type { ImageSettings } from '../model/image';
+import { lazy } from './core/lazy';
 import { stackOf } from './core/stack';
 import { holdsToken } from './encode';
 
@@ -13,7 +14,7 @@ const declared = new WeakMap<TerraformStack, Declarations>();
  * post-processor returns, so only the entries that hold a token are given to it.
  */
 function resolvable(declarations: Declarations): IResolvable {
-  const resolve = (context: IResolveContext): unknown => {
+  return lazy((context) => {
     const resolved = (value: unknown): unknown => {
       if (!holdsToken(value)) return value;
       return Array.isArray(value) ? value.map(resolved) : context.resolve(value);
@@ -21,8 +22,7 @@ function resolvable(declarations: Declarations): IResolvable {
     const entries = Object.entries(declarations).map(([key, value]) => [key, resolved(value)]);
     context.registerPostProcessor({ postProcess: () => Object.fromEntries(entries) });
     return {};
-  };
-  return { creationStack: [], resolve };
+  });
 }
 
 /** Tells the gate what no Kubernetes object shows, such as the flows that a stack promises. Lists add up. */

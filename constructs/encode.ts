@@ -2,21 +2,20 @@
  * The one way that text reaches Terraform. CDKTF passes `${`, quotes and backslashes on unescaped, and Terraform
  * normalises Unicode, so we write the YAML ourselves, in ASCII, and splice looked-up values in.
  */
-import { type IResolvable, type IResolveContext, Lazy, TerraformStack, Token, Tokenization } from 'cdktf';
+import { type IResolvable, type IResolveContext, TerraformStack, Token, Tokenization } from 'cdktf';
 import type { Construct } from 'constructs';
 import { InputError } from '../model/errors';
 import { isList, isObject, type Json, type Labels } from '../model/json';
+import { lazy, lazyText } from './core/lazy';
 
 /** A Terraform expression as a token. It names things of one stack, so it refuses to be used in another. */
 export function expression(owner: Construct, text: string): IResolvable {
-  return Lazy.anyValue({
-    produce: ({ scope, suppressBraces }: IResolveContext) => {
-      const user = TerraformStack.of(scope);
-      if (user !== TerraformStack.of(owner)) {
-        throw new InputError(`${owner.node.path}: its value is used in stack ${user.node.id}; look it up there too`);
-      }
-      return suppressBraces ? text : `\${${text}}`;
-    },
+  return lazy(({ scope, suppressBraces }) => {
+    const user = TerraformStack.of(scope);
+    if (user !== TerraformStack.of(owner)) {
+      throw new InputError(`${owner.node.path}: its value is used in stack ${user.node.id}; look it up there too`);
+    }
+    return suppressBraces ? text : `\${${text}}`;
   });
 }
 
@@ -86,7 +85,7 @@ function expressionOf(token: IResolvable, context: IResolveContext): string {
 }
 
 function lookedUp(parts: readonly Part[]): string {
-  const produce = (context: IResolveContext): string => {
+  return lazyText((context) => {
     const term = (part: Part): string => (typeof part === 'string' ? quoted(part) : expressionOf(part, context));
     if (parts.length === 1) return `\${jsonencode(${parts.map(term).join('')})}`;
     if (parts.every((part) => typeof part !== 'string' || /^[\n -~]*$/.test(part))) {
@@ -98,8 +97,7 @@ function lookedUp(parts: readonly Part[]): string {
         ? escapeTemplate(ascii(part))
         : `\${trimsuffix(trimprefix(jsonencode(tostring(${term(part)})), "\\""), "\\"")}`;
     return `"${parts.map(inner).join('')}"`;
-  };
-  return Lazy.stringValue({ produce });
+  });
 }
 
 /** The value on one line, or undefined for a collection that needs a block. */

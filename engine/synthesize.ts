@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { lock } from '../io/lock';
 import { run } from '../io/process';
+import { INSPECTION_CONTEXT } from '../model/data-loss';
 import { InputError } from '../model/errors';
 import { type JsonObject, listAt, objectAt, textAt } from '../model/json';
 import { type Assembly, MANIFEST, readAssembly, readJsonFile } from './assembly';
@@ -26,8 +27,11 @@ export interface CommandSource {
 
 /** An app that runs in this process. */
 export interface BuildSource {
-  /** Creates an `App` with this `outdir` and calls its `synth`. It is called once for each operation. */
-  readonly build: (outdir: string) => unknown;
+  /**
+   * Creates an `App` with this `outdir` and calls its `synth`. It is called once for each operation. An `App` that is
+   * also given the `context` synthesizes sooner for an operation that runs no Terraform.
+   */
+  readonly build: (outdir: string, context: JsonObject) => unknown;
   /** @default 'cdktf.out' */
   readonly outdir?: string;
 }
@@ -78,14 +82,14 @@ async function runCommand({ command, env }: CommandSource, root: string, outdir:
 }
 
 /** Runs the app, unless it is a folder, and reads its output. */
-export async function synthesize(source: AppSource, to?: string): Promise<Assembly> {
+export async function synthesize(source: AppSource, to?: string, context: JsonObject = {}): Promise<Assembly> {
   const root = rootOf(source);
   if ('directory' in source) return readAssembly(outdirOf(source), root);
   const outdir = resolve(to ?? outdirOf(source));
   mkdirSync(outdir, { recursive: true });
   // An app that writes somewhere else must not pass an earlier run's output off as its own.
   rmSync(join(outdir, MANIFEST), { force: true });
-  await ('build' in source ? source.build(outdir) : runCommand(source, root, outdir));
+  await ('build' in source ? source.build(outdir, context) : runCommand(source, root, outdir));
   if (existsSync(join(outdir, MANIFEST))) return readAssembly(outdir, root);
   throw new InputError(
     `the app wrote no ${MANIFEST} to ${outdir}. It must call app.synth(); if it sets its own outdir, ` +
@@ -101,7 +105,8 @@ export async function readApp(source: AppSource, onWait: (message: string) => vo
   if ('directory' in source) return synthesize(source);
   if ('build' in source) {
     const outdir = mkdtempSync(join(tmpdir(), 'underlay-synth-'));
-    return synthesize(source, outdir).finally(() => rmSync(outdir, { recursive: true, force: true }));
+    const remove = (): void => rmSync(outdir, { recursive: true, force: true });
+    return synthesize(source, outdir, { [INSPECTION_CONTEXT]: true }).finally(remove);
   }
   const outdir = outdirOf(source);
   const unlock = await lock(lockPathOf(outdir), {

@@ -5,3 +5,6 @@ export const ALLOW_DATA_LOSS_VARIABLE = 'TF_VAR_underlay_allow_data_loss';
 
 /** Marks any object as holding data. The value says what the data is. */
 export const HOLDS_DATA_ANNOTATION = 'underlay.dev/holds-data';
+
+/** The context key that says that a synthesis will be read and then deleted, so that Terraform never plans it. */
+export const INSPECTION_CONTEXT = 'cdktf-underlay:inspection';

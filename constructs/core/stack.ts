@@ -2,7 +2,7 @@
 import { Aspects, type ITerraformDependable, TerraformStack } from 'cdktf';
 import { Construct } from 'constructs';
 import type { JsonObject } from '../../model/json';
-import { guardData } from '../data-guard/guard';
+import { guardData, needsGuard } from '../data-guard/guard';
 import { applyNodeDependencies, refuseRemoteDependencies } from './node-dependencies';
 
 const prepared = new WeakSet<TerraformStack>();
@@ -16,6 +16,7 @@ export function stackOf(scope: Construct): TerraformStack {
     visit: (node) => {
       if (node !== stack) return;
       applyNodeDependencies(stack);
+      if (!needsGuard(stack)) return;
       // Only the rendered configuration shows what overrides and tokens make of the stack.
       const config: JsonObject = stack.toTerraform();
       refuseRemoteDependencies(config);

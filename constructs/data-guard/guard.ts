@@ -8,7 +8,7 @@
  */
 import { resolve } from 'node:path';
 import { App, Manifest, type TerraformStack } from 'cdktf';
-import { ALLOW_DATA_LOSS_VARIABLE } from '../../model/data-loss';
+import { ALLOW_DATA_LOSS_VARIABLE, INSPECTION_CONTEXT } from '../../model/data-loss';
 import { shortHash } from '../../model/hash';
 import { at, type JsonObject, objectAt, objectsAt, textAt } from '../../model/json';
 import { literal, quoted } from '../encode';
@@ -113,6 +113,12 @@ function guardRemoteState(stack: TerraformStack, config: JsonObject, backend: Js
   );
   // The Kubernetes provider reads the record, so it cannot wait for the guard.
   holdBack(stack, 'helm');
+}
+
+/** What is never planned loses nothing. A remote state's record is one of the stack's objects, so it is always shown. */
+export function needsGuard(stack: TerraformStack): boolean {
+  if (stack.node.tryGetContext(INSPECTION_CONTEXT) !== true) return true;
+  return at(stack.ensureBackendExists().toTerraform(), 'terraform', 'backend', 'local') === undefined;
 }
 
 export function guardData(stack: TerraformStack, config: JsonObject): void {

@@ -1,6 +1,7 @@
-import { type ITerraformDependable, Lazy, TerraformResource } from 'cdktf';
+import { type ITerraformDependable, TerraformResource } from 'cdktf';
 import type { Construct } from 'constructs';
 import { packagePath } from '../../model/package';
+import { lazyText } from '../core/lazy';
 import { localDependencies } from '../core/stack';
 import { literal } from '../encode';
 import { INPUT_VARIABLE } from '../program';
@@ -29,7 +30,7 @@ export function localProgram(scope: Construct, id: string, props: LocalProgramPr
         when,
         interpreter: ['node'],
         command: literal(packagePath('dist/constructs', file)),
-        environment: { [INPUT_VARIABLE]: Lazy.stringValue({ produce: () => literal(JSON.stringify(input())) }) },
+        environment: { [INPUT_VARIABLE]: lazyText(() => literal(JSON.stringify(input()))) },
       },
     ],
   });

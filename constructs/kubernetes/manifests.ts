@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { HelmProvider } from '@cdktf/provider-helm/lib/provider';
 import type { Release } from '@cdktf/provider-helm/lib/release';
-import { AssetType, Lazy, TerraformAsset, TerraformStack, Token } from 'cdktf';
+import { AssetType, TerraformAsset, TerraformStack, Token } from 'cdktf';
 import { Construct } from 'constructs';
 import { InputError } from '../../model/errors';
 import { mirroredObject } from '../../model/image';
@@ -9,6 +9,7 @@ import { isKubeObject, type KubeObject } from '../../model/objects';
 import { packagePath } from '../../model/package';
 import type { WaitTarget } from '../../model/progress';
 import { addressOf } from '../core/address';
+import { lazyText } from '../core/lazy';
 import { registerObjects } from '../data-guard/inventory';
 import { imageSettingsOf } from '../declare';
 import { expression, yamlTemplate } from '../encode';
@@ -91,7 +92,7 @@ export class LazyManifests extends Manifests {
         last = { objects: now, values: yamlTemplate({ objects: now }) };
       return last.values;
     };
-    this.resource.values = [Lazy.stringValue({ produce })];
+    this.resource.values = [lazyText(produce)];
     registerObjects(this.resource, objects);
   }
 }
