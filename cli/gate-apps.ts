@@ -4,7 +4,6 @@ import { type AppStack, type Assembly, groupByCluster, isOnCluster } from '../en
 import { chartStore, expandCharts, judgeOptionsOf, readStacks } from '../engine/gate';
 import { readApp } from '../engine/synthesize';
 import type { JudgeOptions } from '../gate/judge';
-import { readClusterUnder } from '../gate/readers/live';
 import type { ClusterReading, PathContents } from '../gate/readers/paths';
 import { combine, type Reading } from '../gate/readers/reading';
 import { InputError } from '../model/errors';
@@ -27,9 +26,9 @@ export function expandFor(reading: Reading, assemblies: readonly Assembly[] = []
   return expandCharts(reading, AGYN_PLUGIN.contracts ?? [], chartStore(installedHelm, ...assemblies));
 }
 
-function readLive(stacks: readonly AppStack[], files: Reading): Promise<Reading> {
+async function readLive(stacks: readonly AppStack[], files: Reading): Promise<Reading> {
   const cluster = stacks.find(isOnCluster)?.cluster;
-  if (cluster) return readClusterUnder(files, cluster);
+  if (cluster) return (await import('../gate/readers/live.js')).readClusterUnder(files, cluster);
   throw new InputError(
     '--live: no stack of this app names a kubeconfig in its Kubernetes or Helm provider; name the cluster with --context',
   );

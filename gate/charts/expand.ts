@@ -162,7 +162,9 @@ export async function expand(reading: Reading, options: ExpandOptions = {}): Pro
   );
   const own = reading.objects.map((located) => {
     const { kind } = located.object;
-    const object = kind === 'NetworkPolicy' || kind === 'Application' ? resolve(located.object) : located.object;
+    // A policy in a manifest file is left as it was written. The gate looks its placeholder up when it reads the selector.
+    const mayWait = kind === 'Application' || (kind === 'NetworkPolicy' && !isManifestFile(located.origin));
+    const object = mayWait ? resolve(located.object) : located.object;
     return object !== located.object && isKubeObject(object) ? { ...located, object } : located;
   });
   const parts = [...first, ...second];

@@ -24,6 +24,17 @@ export function concatMap<T, U>(items: readonly T[], listOf: (item: T) => readon
   return all;
 }
 
+/**
+ * As `map`, for code that runs for each flow or workload. In Node 20, `map` returns another kind of array once its
+ * caller is optimized, so every function that reads the result has to be optimized again.
+ */
+export function mapped<T, U>(items: readonly T[], valueOf: (item: T) => U): U[] {
+  const values = new Array<U>(items.length);
+  let place = 0;
+  for (const item of items) values[place++] = valueOf(item);
+  return values;
+}
+
 /** The first item for each key. */
 export function distinctBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
   const first = new Map<string, T>();

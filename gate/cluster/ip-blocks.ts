@@ -3,7 +3,7 @@ import { qualified } from '../../model/objects';
 import { parsePlaceholder } from '../../model/symbols';
 import { type Cluster, parseName } from '.';
 import { addressSet, type AddressSet, addressSetOf, EVERY_ADDRESS, formatAddress } from './address-sets';
-import { memoize } from './collections';
+import { mapped, memoize } from './collections';
 import { intersect, spansOf, subtract } from './intervals';
 import { type Location, locationsAt, possibleAddresses } from './locations';
 import { podsByIp } from './pods';
@@ -79,7 +79,7 @@ export function blockTest(cluster: Cluster, { cidr, except }: IpBlock): BlockTes
       all([
         literal !== undefined || symbolHolds(cluster, cidr, location),
         holdsSet(possibleAddresses(cluster, location)),
-        ...symbolic.map((text) => not(symbolHolds(cluster, text, location))),
+        ...mapped(symbolic, (text) => not(symbolHolds(cluster, text, location))),
       ]),
   };
 }

@@ -120,8 +120,9 @@ const byLabel = memoize((among: readonly Pod[]) => {
 export function podsMatching(cluster: Cluster, namespace: string, selector: Selector): Pod[] {
   const inNamespace = byNamespace(cluster).get(namespace) ?? [];
   let fewest: readonly Pod[] = inNamespace;
-  for (const { key, values } of selector.filter(isExact)) {
-    const carrying = byLabel(inNamespace).get(key)?.get(values[0]) ?? [];
+  for (const requirement of selector) {
+    if (!isExact(requirement)) continue;
+    const carrying = byLabel(inNamespace).get(requirement.key)?.get(requirement.values[0]) ?? [];
     if (carrying.length < fewest.length) fewest = carrying;
   }
   return fewest.filter(({ labels }) => selects(selector, labels) === true);

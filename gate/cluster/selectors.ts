@@ -1,7 +1,7 @@
 import { isObject, type Json, type Labels, labelsAt, listAt, objectsAt, textAt } from '../../model/json';
 import { NAMESPACE_LABEL } from '../../model/objects';
 import { hasPlaceholder, parsePlaceholder } from '../../model/symbols';
-import { indexBy, memoize } from './collections';
+import { indexBy, mapped, memoize } from './collections';
 import { type Cluster, parseName } from './index';
 import { JsonMap } from './json-map';
 import { all, not, type Truth } from './truth';
@@ -18,7 +18,7 @@ export type Selector = readonly Requirement[];
 const UNREADABLE: Selector = [{ key: '<unknown:selector>', operator: 'Exists', values: [] }];
 
 export function equalTo(labels: Labels): Selector {
-  return Object.keys(labels).map((key) => ({ key, operator: 'In', values: [labels[key] ?? ''] }));
+  return mapped(Object.keys(labels), (key) => ({ key, operator: 'In', values: [labels[key] ?? ''] }));
 }
 
 /** The labels of a selector that `equalTo` made. */
@@ -109,7 +109,7 @@ export function namespaceLabels(cluster: Cluster, name: string): Labels | undefi
 export function selectsNamespace(cluster: Cluster, selector: Selector, name: string): Truth {
   const labels = namespaceLabels(cluster, name);
   return all(
-    selector.map((each) =>
+    mapped(selector, (each) =>
       each.key === NAMESPACE_LABEL ? meets(name, each) : labels ? meets(textAt(labels, each.key), each) : 'unknown',
     ),
   );
@@ -131,11 +131,11 @@ export function isExact({ key, operator, values }: Requirement): boolean {
 
 /** The `key=value` pairs that everything selected must carry. */
 export const requiredPairs = memoize((selector: Selector): readonly string[] =>
-  selector.filter(isExact).map(({ key, values }) => `${key}=${values[0]}`),
+  mapped(selector.filter(isExact), ({ key, values }) => `${key}=${values[0]}`),
 );
 
 export function pairsOf(labels: Labels): string[] {
-  return Object.keys(labels).map((key) => `${key}=${labels[key]}`);
+  return mapped(Object.keys(labels), (key) => `${key}=${labels[key]}`);
 }
 
 /**

@@ -1,7 +1,7 @@
 import { CLUSTER_DNS } from '../../model/endpoint';
 import { at, type JsonObject, objectAt, objectsAt, textAt, textsAt } from '../../model/json';
 import { type ObjectName, qualified } from '../../model/objects';
-import { best, cached, indexBy, memoize, listed } from './collections';
+import { best, cached, indexBy, listed, mapped, memoize } from './collections';
 import type { Cluster, Stored } from './index';
 import { addressIn, type Family, familyOf, isIp, normalIp } from './ip';
 import { managedGateways } from './managed-gateways';
@@ -31,7 +31,7 @@ export interface Service extends ObjectName {
 }
 
 function toService(cluster: Cluster, { namespace, name }: ObjectName, spec: JsonObject, stored?: Stored): Service {
-  const ports = objectsAt(spec, 'ports').map((entry) => {
+  const ports = mapped(objectsAt(spec, 'ports'), (entry) => {
     const port = portNumber(entry.port) ?? NaN;
     const target = (portNumber(entry.targetPort) ?? textAt(entry, 'targetPort')) || port;
     const nodePort = portNumber(entry.nodePort);
@@ -231,7 +231,8 @@ export function backendsOf(
     return best(backends, ({ ip }) => Number(familyOf(ip) === family));
   }
   const redirected = redirectedPods(cluster, service);
-  return (redirected.length > 0 ? redirected : selectedPods(cluster, service))
-    .filter(({ state }) => state === 'ready' || (state === 'unready' && service.spec.publishNotReadyAddresses === true))
-    .map((pod) => ({ pod, family, ip: addressIn(pod.ips, family), port: port && podPort(pod, port) }));
+  const serving = (redirected.length > 0 ? redirected : selectedPods(cluster, service)).filter(
+    ({ state }) => state === 'ready' || (state === 'unready' && service.spec.publishNotReadyAddresses === true),
+  );
+  return mapped(serving, (pod) => ({ pod, family, ip: addressIn(pod.ips, family), port: port && podPort(pod, port) }));
 }

@@ -5,7 +5,7 @@ import { textAt } from '../../model/json';
 import { NETWORK_POLICY } from '../../model/kinds';
 import type { Cluster } from '../cluster';
 import { addressSet, type AddressSet } from '../cluster/address-sets';
-import { cached, concatMap, indexBy, memoize } from '../cluster/collections';
+import { cached, concatMap, indexBy, mapped, memoize } from '../cluster/collections';
 import { contains, subtract, union, unionOf } from '../cluster/intervals';
 import { type IpBlock, setHolds } from '../cluster/ip-blocks';
 import { declaredPorts, isOwnerless, pods, podsMatching } from '../cluster/pods';
@@ -167,12 +167,11 @@ function compileRule(scope: Scope, rule: PolicyRule): Rule[] {
   if (peers.length === 0) return [allow(ANYWHERE, portsOfAnyPeer(scope, rule))];
 
   const ports = portList(cluster, rule.ports);
-  const selectors = peers
-    .filter(({ block, domainNames }) => !block && !domainNames)
-    .map((stated) => ({
-      stated,
-      peer: podsPeer(cluster, stated.namespaces ?? policy.namespace, stated.pods ?? [], seesHostNetwork(cni)),
-    }));
+  const labelled = peers.filter(({ block, domainNames }) => !block && !domainNames);
+  const selectors = mapped(labelled, (stated) => ({
+    stated,
+    peer: podsPeer(cluster, stated.namespaces ?? policy.namespace, stated.pods ?? [], seesHostNetwork(cni)),
+  }));
   const opensAll =
     engine.resolvesNamesPerRule &&
     selectors.length > 0 &&
@@ -181,7 +180,7 @@ function compileRule(scope: Scope, rule: PolicyRule): Rule[] {
       rule,
       selectors.map(({ peer }) => peer),
     );
-  const byLabel = selectors.map(({ stated, peer }) =>
+  const byLabel = mapped(selectors, ({ stated, peer }) =>
     allow(peer, opensAll ? EVERY_PORT : engine.matchesServices ? matchingServices(scope, ports, stated) : ports),
   );
   if (selectors.length === peers.length) return byLabel;

@@ -45,8 +45,10 @@ const unknown = (why: string): Answer => ({ kind: 'unknown', how: [why] });
 
 const linesOf = ({ block }: Directive, name: string): Directive[] => block.filter((line) => line.name === name);
 
+const fallthroughsOf = memoize((directive: Directive) => linesOf(directive, 'fallthrough'));
+
 function fallsThrough(directive: Directive, name: string): boolean {
-  return linesOf(directive, 'fallthrough').some(
+  return fallthroughsOf(directive).some(
     ({ args }) => args.length === 0 || args.some((zone) => isWithin(name, normalName(zone))),
   );
 }
@@ -257,6 +259,10 @@ function runChain(query: Query): Answer {
   return none(`no plugin answers for ${name}`);
 }
 
+const longestZoneFirst = memoize((servers: readonly ServerBlock[]) =>
+  servers.toSorted((a, b) => b.zone.length - a.zone.length),
+);
+
 export function answer(cluster: Cluster, { corefile, files, port, note }: Resolver, asked: string): Answer {
   if ('problem' in corefile) {
     const { problem, reason } = corefile;
@@ -264,8 +270,10 @@ export function answer(cluster: Cluster, { corefile, files, port, note }: Resolv
       ? none(`CoreDNS refuses its Corefile: ${reason}`)
       : unknown(`its Corefile cannot be read: ${reason}`);
   }
-  const serving = corefile.servers.filter((each) => each.port === (note ? 53 : port) && isWithin(asked, each.zone));
-  const server = best(serving, ({ zone }) => zone.length)[0];
+  const listening = note ? 53 : port;
+  const server = longestZoneFirst(corefile.servers).find(
+    (each) => each.port === listening && isWithin(asked, each.zone),
+  );
   if (!server) return none(`no server block on port ${port} covers ${asked}`);
   const rewrites = pluginsOf(server).get('rewrite');
   const name = rewrites ? rewrite(rewrites, asked) : asked;

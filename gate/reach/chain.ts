@@ -1,5 +1,5 @@
 /** The rules that apply to one class of pods in one direction, in the order in which they are tried. */
-import { compare, indexBy } from '../cluster/collections';
+import { compare, indexBy, mapped } from '../cluster/collections';
 import type { Truth } from '../cluster/truth';
 import { any } from '../cluster/truth';
 import type { Policy, Rule, Tier } from './policy';
@@ -61,7 +61,11 @@ function toStages(ordered: readonly Applied[]): Stage[] {
     const { tier } = first;
     if (stages.some((stage) => stage.tier.name === tier.name)) continue;
     const policies = ordered.filter(({ policy }) => policy.tier.name === tier.name).slice();
-    stages.push({ tier, policies, isolates: any(policies.map(({ policy, applies }) => policy.isolates && applies)) });
+    stages.push({
+      tier,
+      policies,
+      isolates: any(mapped(policies, ({ policy, applies }) => policy.isolates && applies)),
+    });
   }
   return stages.slice();
 }
@@ -77,7 +81,10 @@ export function toChain(applied: readonly Applied[]): Chain {
     }
   }
   const entries = listed.slice();
-  const byAddress = entries.filter(({ rule }) => rule.peer.seesFrontend).map(({ rule }) => rule.peer.key);
+  const byAddress = mapped(
+    entries.filter(({ rule }) => rule.peer.seesFrontend),
+    ({ rule }) => rule.peer.key,
+  );
   return {
     stages,
     entries,

@@ -2,7 +2,7 @@
 import type { Cni } from '../../model/declarations';
 import { textAt } from '../../model/json';
 import type { Cluster } from '../cluster';
-import { cached, concatMap, indexBy, memoize } from '../cluster/collections';
+import { cached, concatMap, indexBy, mapped, memoize } from '../cluster/collections';
 import { meshModeOf, usesAmbient } from '../cluster/mesh';
 import { declaredPorts, type Pod } from '../cluster/pods';
 import type { Direction } from '../cluster/policies';
@@ -73,7 +73,8 @@ export class Network {
     // Whether a connection is tunnelled changes the port that the network sees, with or without a policy of Istio's.
     if (usesAmbient(cluster)) traits.add(meshModeOf);
     const readers = [...traits];
-    const traitsOf = (pod: Pod): string => portsNamed(pod, names) + readers.map((read) => read(cluster, pod)).join();
+    const traitsOf = (pod: Pod): string =>
+      portsNamed(pod, names) + mapped(readers, (read) => read(cluster, pod)).join();
     this.classes = new Classes(cluster, peersOf(this.policies), traitsOf);
   }
 
@@ -85,10 +86,13 @@ export class Network {
   private findChains(subject: PeerClass): Chains {
     const selecting = [...subject.matches.keys()].filter((key) => this.bySubject.has(key));
     const truthOf = (key: string): Truth => subject.matches.get(key) ?? false;
-    const signature = selecting.map((key) => this.classes.markOf(key, truthOf(key))).join();
+    const signature = mapped(selecting, (key) => this.classes.markOf(key, truthOf(key))).join();
     const chains = cached(this.bySubjects, signature, () => {
       const applied = concatMap(selecting, (key): Applied[] =>
-        (this.bySubject.get(key) ?? []).map((policy) => ({ policy, applies: policy.doubt ? 'unknown' : truthOf(key) })),
+        mapped(this.bySubject.get(key) ?? [], (policy) => ({
+          policy,
+          applies: policy.doubt ? 'unknown' : truthOf(key),
+        })),
       );
       return { egress: toLayers(applied, 'egress'), ingress: toLayers(applied, 'ingress') };
     });

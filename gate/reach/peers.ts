@@ -3,7 +3,7 @@ import { type Labels } from '../../model/json';
 import { NAMESPACE_LABEL } from '../../model/objects';
 import type { Cluster } from '../cluster';
 import { addressSetOf } from '../cluster/address-sets';
-import { cached, memoize } from '../cluster/collections';
+import { cached, mapped, memoize } from '../cluster/collections';
 import { type BlockTest, blockTest, type IpBlock } from '../cluster/ip-blocks';
 import { JsonMap } from '../cluster/json-map';
 import { ANY_NODE, describeLocation, isOnNode, type Location, nodes } from '../cluster/locations';
@@ -69,7 +69,7 @@ export function podTokens(pods: Selector, namespaces: string | Selector): string
       ? namespaces
       : outer.find((pair) => pair.startsWith(`${NAMESPACE_LABEL}=`))?.slice(NAMESPACE_LABEL.length + 1);
   const scope = name === undefined ? 'pod' : `in ${name}`;
-  const labels = requiredPairs(pods).map((pair) => `${scope} ${pair}`);
+  const labels = mapped(requiredPairs(pods), (pair) => `${scope} ${pair}`);
   const tokens = name === undefined ? labels.concat(outer.map((pair) => `namespace ${pair}`)) : labels;
   return tokens.length > 0 ? tokens : [scope];
 }

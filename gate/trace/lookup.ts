@@ -4,7 +4,7 @@ import { objectsAt, textAt, textsAt } from '../../model/json';
 import { type ObjectName, qualified } from '../../model/objects';
 import { hasPlaceholder } from '../../model/symbols';
 import type { Cluster } from '../cluster';
-import { append, cached, listed, memoize } from '../cluster/collections';
+import { append, cached, listed, mapped, memoize } from '../cluster/collections';
 import { isIp, scopeOf } from '../cluster/ip';
 import { describeLocation, type Location, locationsAt, podLocation, serviceLocation } from '../cluster/locations';
 import { onHostNetwork, type Pod, portNumber } from '../cluster/pods';
@@ -81,7 +81,7 @@ function searchPathOf(cluster: Cluster, pod: Pod): SearchPath {
 function candidates(cluster: Cluster, pod: Pod, host: string): string[] {
   if (host.endsWith('.')) return [host.slice(0, -1)];
   const { suffixes, ndots } = searchPathOf(cluster, pod);
-  const names = suffixes.map((suffix) => `${host}.${suffix}`);
+  const names = mapped(suffixes, (suffix) => `${host}.${suffix}`);
   if (host.split('.').length > ndots) names.unshift(host);
   else names.push(host);
   return names;
@@ -232,7 +232,7 @@ function search(context: Context, from: Pod, resolver: Resolver, host: string): 
     const { name } = hit;
     const message = (): string =>
       `${name} is ${listed(locations.map(describeLocation), 3)}${how.length > 0 ? ` (${how.join('; ')})` : ''}`;
-    const named = locations.map((each) => (each.pod || each.service ? each : { ...each, name }));
+    const named = mapped(locations, (each) => (each.pod || each.service ? each : { ...each, name }));
     return { name, hops: [pass('dns', message, details)], locations: named };
   }
   if (hit) return failed(unknown('dns', `${host} cannot be resolved here: ${hit.final.how.join('; ')}`, details));

@@ -1,6 +1,6 @@
 /** Every way that a connection to an address can go: one path for each backend, and for each route behind a gateway. */
 import { numberAt } from '../../model/json';
-import { best } from '../cluster/collections';
+import { best, mapped } from '../cluster/collections';
 import { type Frontend, frontendAt } from '../cluster/frontends';
 import { familyOf } from '../cluster/ip';
 import { isOnNode, type Location, podLocation } from '../cluster/locations';
@@ -42,7 +42,7 @@ export const lost = (...hops: readonly Judgement[]): Path => ({ hops, stops: [],
 
 export function after(hops: readonly Judgement[], path: Path): Path {
   if (hops.length === 0) return path;
-  const stops = path.stops.map((stop) => ({
+  const stops = mapped(path.stops, (stop) => ({
     location: stop.location,
     port: stop.port,
     after: stop.after + hops.length,
@@ -96,7 +96,11 @@ function packetTo(context: Context, dial: Attempt, target: Target, frontend?: Fr
 
 /** A pod may serve several dialects, as Istio's gateway serves Ingresses too. One that takes the connection is enough. */
 function forwardsOf({ cluster }: Context, arrival: Arrival): Forward[] | undefined {
-  const answers = ROUTE_DIALECTS.map((dialect) => dialect.route(cluster, arrival)).filter((each) => each !== undefined);
+  const answers: Forward[][] = [];
+  for (const dialect of ROUTE_DIALECTS) {
+    const forwards = dialect.route(cluster, arrival);
+    if (forwards) answers.push(forwards);
+  }
   if (answers.length < 2) return answers[0];
   const openness = (forwards: readonly Forward[]): number => -SEVERITY[verdictOf(forwards.map(({ hop }) => hop))];
   return best(answers, openness)[0];

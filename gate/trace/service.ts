@@ -10,7 +10,6 @@ import { backendLocation, describeLocation, isOutside, type Location, rangesOf }
 import { declaredPorts, type Pod, podsMatching, portNumber } from '../cluster/pods';
 import { describeSelector, type Selector, selects } from '../cluster/selectors';
 import {
-  type Backend,
   backendsOf,
   describePorts,
   outerIps,
@@ -99,11 +98,11 @@ function findTargets(
     return stop(blocked('service', message, { source, ...(fix && { fix }) }));
   }
 
-  const backends = backendsOf(cluster, service, entry, family).filter(({ pod }) => selects(subset, pod?.labels ?? {}));
+  const every = backendsOf(cluster, service, entry, family);
+  const backends = subset.length > 0 ? every.filter(({ pod }) => selects(subset, pod?.labels ?? {})) : every;
   if (backends.length === 0) return stop(whyNoBackends(cluster, service, subset));
-  const found = backends
-    .filter((each): each is Backend & { readonly port: number } => Boolean(each.port))
-    .map((each) => ({ location: backendLocation(cluster, each), port: each.port }));
+  const found: Target[] = [];
+  for (const each of backends) if (each.port) found.push({ location: backendLocation(cluster, each), port: each.port });
   const targets = distinctTargets(context, found);
   const lacking = backends.find((each) => !each.port);
   if (lacking && (needs === 'every' || targets.length === 0)) {

@@ -5,7 +5,7 @@ import { canonical } from '../../model/json';
 import { suggestion } from '../../model/text';
 import type { Cluster } from '../cluster';
 import { addressSet } from '../cluster/address-sets';
-import { cached, distinctBy, memoize } from '../cluster/collections';
+import { cached, distinctBy, mapped, memoize } from '../cluster/collections';
 import { isIp } from '../cluster/ip';
 import { apiServers, type Location, locationsAt, nodes, podLocation } from '../cluster/locations';
 import { type Pod, podsByName, syntheticPod } from '../cluster/pods';
@@ -53,7 +53,7 @@ const distinctClients = memoize<Context, Map<string, Location[]>>(() => new Map(
 function clientLocations(context: Context, client: Client): Location[] {
   const name = describeSource(client);
   const found = podsByName(context.cluster).get(name);
-  if (found?.length === 1) return found.map((pod) => podLocation(pod));
+  if (found?.length === 1) return mapped(found, podLocation);
   return cached(distinctClients(context), name, () =>
     distinctBy(clientPods(context.cluster, client), (pod) => replicaKey(context, pod)).map((pod) => podLocation(pod)),
   );

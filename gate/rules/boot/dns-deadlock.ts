@@ -24,12 +24,12 @@ export const dnsDeadlock: BuiltInRule = {
     "An input with no other Node, unless cluster DNS selects a NodePool by name: Karpenter's own nodes are then not known.",
   fix: "Set `dnsPolicy: Default` on Karpenter, or let cluster DNS tolerate the taint of Karpenter's own nodes.",
   check: (cluster) => {
-    const clients = workloads(cluster).filter((workload) => isKarpenter(workload) && usesClusterDns(workload));
-    const service = clients.length > 0 && serviceNamed(cluster, CLUSTER_DNS);
+    const service = serviceNamed(cluster, CLUSTER_DNS);
     const servers = [
       ...new Set(service ? selectedPods(cluster, service).flatMap(({ workload }) => workload ?? []) : []),
     ];
     if (servers.length === 0 || !servers.every((server) => needsKarpenter(cluster, server))) return [];
+    const clients = workloads(cluster).filter((workload) => isKarpenter(workload) && usesClusterDns(workload));
     const message = `uses cluster DNS, but ${servers[0]?.title} fits only nodes that Karpenter has yet to launch; set dnsPolicy to Default`;
     return clients.map((karpenter) => finding(karpenter, message, [...karpenter.specField, 'dnsPolicy']));
   },
