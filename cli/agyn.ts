@@ -18,7 +18,9 @@ export function agynApp(environment: Environment): BuildSource {
     build: async (outdir, context) => {
       // This is the only place where the command line loads CDKTF.
       const { EnvironmentApp } = await import('../stacks/app.js');
-      new EnvironmentApp(environment, outdir, { platform, context }).synth();
+      const synth = async (): Promise<void> => new EnvironmentApp(environment, outdir, { platform, context }).synth();
+      // CDKTF records the whole call stack for each of a thousand tokens, so the app starts from an empty one.
+      await new Promise((resolve) => setImmediate(() => resolve(synth())));
     },
   };
 }

@@ -1,15 +1,23 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, dirname, extname, join, relative } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
 import { Command, Option } from 'commander';
 import { projectIn } from '../../engine/synthesize';
 import { InputError } from '../../model/errors';
 import { textAt } from '../../model/json';
-import { packagePath } from '../../model/package';
 import { shellWord } from '../../model/shell';
 import { appTemplate } from '../../templates/app';
-import { githubWorkflow } from '../../templates/github-workflow';
-import { gitlabPipeline } from '../../templates/gitlab-pipeline';
-import type { Deployment } from '../../templates/pipeline';
+import {
+  cdktfJson,
+  CI_SYSTEMS,
+  type CiSystem,
+  create,
+  DEFAULT_CONFIG,
+  GITIGNORE,
+  ignoresState,
+  pathFrom,
+  pipeline,
+  type ProjectFile,
+} from '../../templates/project';
 import { CLUSTER_KINDS, type Environment, environmentTemplate, loadEnvironment } from '../agyn';
 import { isOurs } from '../app';
 
@@ -17,34 +25,17 @@ interface Flags {
   readonly template: 'agyn' | 'app';
   readonly kind?: Environment['cluster']['kind'];
   readonly config?: string;
-  readonly ci?: 'github' | 'gitlab';
+  readonly ci?: CiSystem;
 }
 
-const DEFAULT_CONFIG = 'underlay.yaml';
 const APP_FILE = 'main.mjs';
 
-/** A file of this package as seen from `folder`: through `node_modules` where it is installed there. */
-function pathFrom(folder: string, file: string): string {
-  const installed = join('node_modules', 'cdktf-underlay', file);
-  return relative(folder, existsSync(installed) ? installed : packagePath(file));
-}
-
-function cdktfJson(app: string, projectId: string): string {
-  // Without a project id, the CDKTF CLI rewrites this file to add one.
-  return `${JSON.stringify({ language: 'typescript', app, projectId, sendCrashReports: false }, null, 2)}\n`;
-}
-
-function write(file: string, content: string): void {
-  if (existsSync(file)) return console.log(`kept ${file}`);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, content, { flag: 'wx' });
-  console.log(`wrote ${file}`);
-}
+const write = (file: ProjectFile): void => console.log(`${create(file)} ${file.path}`);
 
 /** State and saved plans must not be committed by accident. */
 function ignoreState(): void {
-  write('.gitignore', 'node_modules/\ncdktf.out/\n.underlay/\n*.tfstate*\n');
-  if (/^(\*\*\/|\/)?\.underlay\/?\s*$/m.test(readFileSync('.gitignore', 'utf8'))) return;
+  write(GITIGNORE);
+  if (ignoresState()) return;
   console.error('warning: add .underlay/ and cdktf.out/ to .gitignore; the first will hold Terraform state and plans');
 }
 
@@ -62,14 +53,6 @@ function checkForWorkflow(config: string): void {
     console.error(`warning: the workflow sets KUBECONFIG; remove cluster.kubeconfig from ${config}`);
 }
 
-function writePipeline(ci: NonNullable<Flags['ci']>, deployment: Deployment): void {
-  if (ci === 'gitlab') return write('.gitlab-ci.yml', gitlabPipeline(deployment));
-  const { file = DEFAULT_CONFIG } = deployment;
-  const stem = join(dirname(file), basename(file, extname(file))).replace(/[^\w-]+/g, '-');
-  const name = stem === 'underlay' ? stem : `underlay-${stem}`;
-  write(join('.github', 'workflows', `${name}.yml`), githubWorkflow(deployment));
-}
-
 /** The commands take the app that an existing cdktf.json names, whatever else is written beside it. */
 function warnOfOtherApp(wantsAgyn: boolean): void {
   const app = textAt(projectIn('.'), 'app');
@@ -85,13 +68,14 @@ function startAgyn({ config = DEFAULT_CONFIG, kind, ci }: Flags): void {
   if (ci) checkForWorkflow(config);
   warnOfOtherApp(true);
   if (kind && existsSync(config)) console.error(`warning: ${config} exists, so --kind changes nothing`);
-  write(config, environmentTemplate(pathFrom(dirname(config), 'underlay.schema.json'), ci !== undefined, kind));
-  write('cdktf.json', cdktfJson(`node ${shellWord(pathFrom('.', 'dist/main.js'))}`, 'cdktf-underlay'));
+  const schema = pathFrom(dirname(config), 'underlay.schema.json');
+  write({ path: config, content: environmentTemplate(schema, ci !== undefined, kind) });
+  write(cdktfJson(`node ${shellWord(pathFrom('.', 'dist/main.js'))}`, 'cdktf-underlay'));
   ignoreState();
   if (ci) {
     const { name, cluster, state } = loadEnvironment(config);
     const needsAws = cluster.kind === 'eks' || state.backend === 's3';
-    writePipeline(ci, { name, file: relative('.', config), needsAws });
+    write(pipeline(ci, { name, file: relative('.', config), needsAws }));
   }
   const flag = config === DEFAULT_CONFIG ? '' : ` -c ${shellWord(config)}`;
   const install = kind === 'eks' ? '\n  npm install @cdktf/provider-aws@21' : '';
@@ -103,12 +87,12 @@ function startApp({ config, kind, ci }: Flags): void {
   warnOfOtherApp(false);
   // An existing cdktf.json names the app, so a second one would never run.
   const isNew = !existsSync('cdktf.json');
-  if (isNew) write(APP_FILE, appTemplate(kind));
-  write('cdktf.json', cdktfJson(`node ${APP_FILE}`, 'app'));
+  if (isNew) write({ path: APP_FILE, content: appTemplate(kind) });
+  write(cdktfJson(`node ${APP_FILE}`, 'app'));
   ignoreState();
   if (ci) {
     console.error('warning: a runner keeps no local state; give each stack a remote backend, such as S3Backend');
-    writePipeline(ci, { name: 'production', needsAws: kind === 'eks' });
+    write(pipeline(ci, { name: 'production', needsAws: kind === 'eks' }));
   }
   console.log(`\nNext, ${isNew ? `name your cluster in ${APP_FILE}, and ` : ''}run:\n  npx underlay check`);
 }
@@ -128,8 +112,6 @@ export const command = new Command('init')
   )
   .addOption(new Option('--kind <kind>', 'the kind of cluster (default for Agyn: k3s)').choices(CLUSTER_KINDS))
   .option('-c, --config <file>', `the environment file to write (default: ${DEFAULT_CONFIG})`)
-  .addOption(
-    new Option('--ci <system>', 'also write a pipeline that checks, plans and applies').choices(['github', 'gitlab']),
-  )
+  .addOption(new Option('--ci <system>', 'also write a pipeline that checks, plans and applies').choices(CI_SYSTEMS))
   .addHelpText('after', EXAMPLES)
   .action((flags: Flags) => (flags.template === 'app' ? startApp(flags) : startAgyn(flags)));

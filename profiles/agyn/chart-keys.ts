@@ -249,10 +249,12 @@ export function withinChart(
   return key ? { ...values, [key]: change(objectAt(values, key)) } : change(values);
 }
 
+const KNOWN = CHARTS.map(([chart, keys]) => ({ id: chartId(chart), keys }));
+
 /** Undefined for a chart of the user's own, whose keys we cannot know. */
 export function chartKeysOf({ name, chart }: Pick<Component, 'name' | 'chart'>): ChartKeys | undefined {
   const original = { ...chart, repository: chart.copyOf ?? chart.repository };
-  const [, keys] = CHARTS.find(([known]) => isChart(original, chartId(known))) ?? [];
+  const keys = KNOWN.find(({ id }) => isChart(original, id))?.keys;
   if (keys || !isChart(original, chartId(agynChart(chart.name, '')))) return keys;
   const isPart = chart.name === 'agyn-platform';
   const service = isPart ? name : chart.name;

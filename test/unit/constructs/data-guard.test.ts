@@ -116,6 +116,12 @@ test.each(['', '{"resources": [', '{}'])('the state %j is left to Terraform', (s
   expect(lossesWith({ db: undefined }, { state })).toEqual([]);
 });
 
+const INSPECTION = { 'cdktf-underlay:inspection': true };
+
+test('a synthesis that is never planned reads no local state', () => {
+  expect(lossesWith({ db: undefined }, { context: INSPECTION })).toEqual([]);
+});
+
 describe('with remote state', () => {
   const s3 = (key) => (stack) => new S3Backend(stack, { bucket: 'state', key });
   const recordOf = (options) => configWith({}, options).resource.kubernetes_config_map_v1?.['underlay-data-record'];
@@ -129,6 +135,10 @@ describe('with remote state', () => {
     ).toEqual(['cart-db', 'cart-db', 'files', 'shop']);
     expect(one.metadata.namespace).toBe('default');
     expect(one.metadata.name).not.toBe(other.metadata.name);
+  });
+
+  test('a synthesis that is never planned still shows the record', () => {
+    expect(recordOf({ backend: s3('one'), context: INSPECTION }).data.stack).toBe('own');
   });
 
   test('the record can be put elsewhere, or turned off', () => {

@@ -1,9 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { groupByCluster, readAssembly } from '../../../engine/assembly';
 import { kubeconfigOf } from '../../../engine/providers';
-import { readApp } from '../../../engine/synthesize';
+import { readApp, synthesize } from '../../../engine/synthesize';
 import { assemblyOf } from '../../support/apps';
 import { folder } from '../../support/project';
 
@@ -99,6 +99,20 @@ describe('an app that is a command', () => {
     await expect(readApp({ command: 'true', cwd })).rejects.toThrow('the app wrote no manifest.json');
     await expect(readApp({ command: 'echo no region >&2; exit 3', cwd })).rejects.toThrow('status 3:\n  no region');
   });
+});
+
+test('a function is told that it is only inspected where its output is deleted, and nowhere else', async () => {
+  const calls = [];
+  const build = (outdir, context) => {
+    calls.push({ outdir, context });
+    cpSync(assemblyOf({ a: {} }), outdir, { recursive: true });
+  };
+  await readApp({ build, outdir: folder() });
+  await synthesize({ build, outdir: folder() });
+  expect(calls.map(({ outdir, context }) => [existsSync(outdir), context])).toEqual([
+    [false, { 'cdktf-underlay:inspection': true }],
+    [true, {}],
+  ]);
 });
 
 test.each([
