@@ -20,7 +20,8 @@ export function append<K, T>(index: Map<K, T[]>, key: K, item: T): void {
 /** As `flatMap`, which in Node 20 is several times slower for each item that it yields. */
 export function concatMap<T, U>(items: readonly T[], listOf: (item: T) => readonly U[]): U[] {
   const all: U[] = [];
-  for (const item of items) for (const each of listOf(item)) all.push(each);
+  const add = (each: U): number => all.push(each);
+  items.forEach((item) => listOf(item).forEach(add));
   return all;
 }
 
@@ -30,8 +31,7 @@ export function concatMap<T, U>(items: readonly T[], listOf: (item: T) => readon
  */
 export function mapped<T, U>(items: readonly T[], valueOf: (item: T) => U): U[] {
   const values = new Array<U>(items.length);
-  let place = 0;
-  for (const item of items) values[place++] = valueOf(item);
+  items.forEach((item, place) => (values[place] = valueOf(item)));
   return values;
 }
 

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json } from '../../model/json';
+import { isList, type Json } from '../../model/json';
 
 const [LIST, OBJECT, END] = [Symbol('['), Symbol('{'), Symbol('end')];
 
@@ -17,10 +17,10 @@ export class JsonMap<T> {
 
   /** The entry for `key`, whose `value` is undefined until it is set. */
   at(key: Json | undefined): JsonMap<T> {
-    if (isList(key)) return key.reduce((node: JsonMap<T>, item) => node.at(item), this.child(LIST)).child(END);
-    if (!isObject(key)) return this.child(key);
-    let node = this.child(OBJECT);
-    for (const name in key) node = node.child(name).at(key[name]);
+    if (typeof key !== 'object' || key === null) return this.child(key);
+    let node = this.child(isList(key) ? LIST : OBJECT);
+    if (isList(key)) for (const item of key) node = node.at(item);
+    else for (const name in key) node = node.child(name).at(key[name]);
     return node.child(END);
   }
 

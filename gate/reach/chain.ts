@@ -55,40 +55,35 @@ const SHORT = 16;
 const inOrder = ({ policy: a }: Applied, { policy: b }: Applied): number =>
   byPrecedence(a, b) || compare(a.source.title, b.source.title);
 
-function toStages(ordered: readonly Applied[]): Stage[] {
-  const stages: Stage[] = [];
-  for (const { policy: first } of ordered) {
-    const { tier } = first;
-    if (stages.some((stage) => stage.tier.name === tier.name)) continue;
-    const policies = ordered.filter(({ policy }) => policy.tier.name === tier.name).slice();
-    stages.push({
-      tier,
-      policies,
-      isolates: any(mapped(policies, ({ policy, applies }) => policy.isolates && applies)),
-    });
-  }
-  return stages.slice();
+function toStage(policies: readonly Applied[], tier: Tier): Stage {
+  return { tier, policies, isolates: any(mapped(policies, ({ policy, applies }) => policy.isolates && applies)) };
+}
+
+function toStages(applied: readonly Applied[]): Stage[] {
+  const only = applied[0];
+  if (only && applied.length === 1) return [toStage([only], only.policy.tier)];
+  const byTier = indexBy(applied.toSorted(inOrder), ({ policy }) => policy.tier.name);
+  return [...byTier.values()].flatMap((policies) => (policies[0] ? toStage(policies, policies[0].policy.tier) : []));
 }
 
 /** Its lists are copied, since one that has grown keeps room to spare, which adds up over thousands of chains. */
 export function toChain(applied: readonly Applied[]): Chain {
   if (applied.length === 0) return EMPTY;
-  const stages = toStages(applied.length > 1 ? applied.toSorted(inOrder) : applied);
-  const listed: Entry[] = [];
+  const stages = toStages(applied);
+  const entries: Entry[] = [];
+  const byAddress: string[] = [];
   for (const stage of stages) {
     for (const { policy, applies } of stage.policies) {
-      for (const rule of policy.rules) listed.push({ policy, applies, rule, stage, place: listed.length });
+      for (const rule of policy.rules) {
+        entries.push({ policy, applies, rule, stage, place: entries.length });
+        if (rule.peer.seesFrontend) byAddress.push(rule.peer.key);
+      }
     }
   }
-  const entries = listed.slice();
-  const byAddress = mapped(
-    entries.filter(({ rule }) => rule.peer.seesFrontend),
-    ({ rule }) => rule.peer.key,
-  );
   return {
     stages,
-    entries,
-    byAddress,
+    entries: entries.slice(),
+    byAddress: byAddress.slice(),
     byPeer: entries.length > SHORT ? indexBy(entries, ({ rule }) => rule.peer.key) : undefined,
   };
 }

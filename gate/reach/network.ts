@@ -6,7 +6,6 @@ import { cached, concatMap, indexBy, mapped, memoize } from '../cluster/collecti
 import { meshModeOf, usesAmbient } from '../cluster/mesh';
 import { declaredPorts, type Pod } from '../cluster/pods';
 import type { Direction } from '../cluster/policies';
-import type { Truth } from '../cluster/truth';
 import { POLICY_DIALECTS } from '../dialects';
 import { type Applied, type Chain, toChain } from './chain';
 import { Classes, type PeerClass } from './classes';
@@ -40,11 +39,8 @@ function portsNamed(pod: Pod, names: ReadonlySet<string>): string {
 
 type Chains = Readonly<Record<Direction, Readonly<Record<Layer, Chain>>>>;
 
-function toLayers(applied: readonly Applied[], direction: Direction): Record<Layer, Chain> {
-  const own = applied.filter(({ policy }) => policy.direction === direction);
-  const inMesh = own.filter(({ policy }) => policy.tier.layer === 'mesh');
-  const onNetwork = inMesh.length > 0 ? own.filter(({ policy }) => policy.tier.layer === 'network') : own;
-  return { network: toChain(onNetwork), mesh: toChain(inMesh) };
+function toLayers({ network, mesh }: Readonly<Record<Layer, readonly Applied[]>>): Record<Layer, Chain> {
+  return { network: toChain(network), mesh: toChain(mesh) };
 }
 
 export class Network {
@@ -84,20 +80,26 @@ export class Network {
   }
 
   private findChains(subject: PeerClass): Chains {
-    const selecting = [...subject.matches.keys()].filter((key) => this.bySubject.has(key));
-    const truthOf = (key: string): Truth => subject.matches.get(key) ?? false;
-    const signature = mapped(selecting, (key) => this.classes.markOf(key, truthOf(key))).join();
-    const chains = cached(this.bySubjects, signature, () => {
-      const applied = concatMap(selecting, (key): Applied[] =>
-        mapped(this.bySubject.get(key) ?? [], (policy) => ({
-          policy,
-          applies: policy.doubt ? 'unknown' : truthOf(key),
-        })),
-      );
-      return { egress: toLayers(applied, 'egress'), ingress: toLayers(applied, 'ingress') };
+    let signature = '';
+    subject.matches.forEach((truth, key) => {
+      if (this.bySubject.has(key)) signature += `${this.classes.markOf(key, truth)} `;
     });
+    const chains = cached(this.bySubjects, signature, () => this.toChains(subject));
     this.chains.set(subject, chains);
     return chains;
+  }
+
+  private toChains({ matches }: PeerClass): Chains {
+    const applied: Record<Direction, Record<Layer, Applied[]>> = {
+      egress: { network: [], mesh: [] },
+      ingress: { network: [], mesh: [] },
+    };
+    matches.forEach((truth, key) => {
+      for (const policy of this.bySubject.get(key) ?? []) {
+        applied[policy.direction][policy.tier.layer].push({ policy, applies: policy.doubt ? 'unknown' : truth });
+      }
+    });
+    return { egress: toLayers(applied.egress), ingress: toLayers(applied.ingress) };
   }
 }
 
