@@ -1,6 +1,5 @@
 /** Enrolls an identity, puts its certificate and key in a Secret, and renews them where the plan asks for that. */
-import { createPrivateKey, KeyObject, webcrypto, X509Certificate } from 'node:crypto';
-import { Pkcs10CertificateRequestGenerator } from '@peculiar/x509';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { restart } from '../../kube/restart';
 import { at, canonical, objectAt, textAt } from '../../model/json';
 import { qualified } from '../../model/objects';
@@ -8,8 +7,8 @@ import type { SecretData } from '../secrets';
 import { fingerprintOf, pathOf } from './client';
 import { enrollmentOf, mint, pendingToken, reportLost, store, type Task } from './credentials';
 import { type EnrolledIdentity, filesOf, identityIn } from './identity-files';
+import { type KeyRequest, newRequest } from './request';
 
-const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 /** As with cert-manager, a certificate is renewed when this share of its lifetime is left. */
 const RENEWAL_SHARE = 1 / 3;
 /** Stands in the Secret from when it gets a new certificate until its readers have been restarted. */
@@ -19,14 +18,7 @@ function claimsOf(jwt: string): unknown {
   return JSON.parse(Buffer.from(jwt.split('.')[1] ?? '', 'base64url').toString());
 }
 
-/** A new private key and a certificate request for it, both as PEM. */
-async function newRequest({ entity }: Task): Promise<{ key: string; request: string }> {
-  const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
-  const name = [{ CN: [textAt(entity, 'id') ?? ''] }];
-  const request = await Pkcs10CertificateRequestGenerator.create({ name, keys, signingAlgorithm: ALGORITHM });
-  const key = KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' });
-  return { key: String(key), request: request.toString('pem') };
-}
+const requestFor = ({ entity }: Task): KeyRequest => newRequest(textAt(entity, 'id') ?? '');
 
 /** Whether this is the certificate with which the controller lets the identity log in. */
 function isInForce({ entity }: Task, certificate = ''): boolean {
@@ -68,7 +60,7 @@ async function enroll(task: Task): Promise<void> {
   const { title, ziti, run } = task;
   const claims = claimsOf(pendingToken(task));
   const issuer = textAt(claims, 'iss');
-  const { key, request } = await newRequest(task);
+  const { key, request } = requestFor(task);
   await store(task, `a new key for ${title}`, { 'pending-key': key, 'pending-issuer': issuer });
   const cert = await run.change(`enroll ${title}`, () => ziti.enroll(textAt(claims, 'jti') ?? '', request));
   return publish(task, { issuer, key, cert: cert ?? '' });
@@ -77,7 +69,7 @@ async function enroll(task: Task): Promise<void> {
 /** The old certificate stays in force, and in the Secret, until the new one is stored beside it. */
 async function renew(task: Task, held: SecretData, old: EnrolledIdentity): Promise<void> {
   const { entity, title, ziti, run } = task;
-  const { key, request } = await newRequest(task);
+  const { key, request } = requestFor(task);
   const extension = await run.change(`request a new certificate for ${title}`, () =>
     ziti.extend(at(entity, 'authenticators', 'cert'), old, request),
   );

@@ -61,7 +61,7 @@ describe('ClusterJob', () => {
   test('every bundle is under 24 kB, but for the coordinator of backups and those with a library', () => {
     const bundles = readdirSync(packagePath('dist/bundles')).filter((file) => file.endsWith('.js'));
     expect(bundles).toContain('ziti.js');
-    const larger = { 'backup.js': 32_000, 'postgres-password.js': 130_000, 'ziti-enroll.js': 260_000 };
+    const larger = { 'backup.js': 32_000, 'postgres-password.js': 130_000, 'ziti-enroll.js': 150_000 };
     const budget = (file) => larger[file] ?? 24_000;
     expect(bundles.filter((file) => statSync(packagePath('dist/bundles', file)).size > budget(file))).toEqual([]);
   });
