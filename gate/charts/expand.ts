@@ -74,7 +74,6 @@ interface Rendering {
 }
 
 async function render(release: Release, { contracts = [], store }: ExpandOptions): Promise<Rendering | undefined> {
-  const values = JSON.stringify(release.values);
   // With a whole file of values unknown, the chart's defaults would only mislead.
   if ('<unknown>' in release.values) return undefined;
   const archive = store && trustedArchive(store, release.chart);
@@ -85,7 +84,7 @@ async function render(release: Release, { contracts = [], store }: ExpandOptions
     } catch (error) {
       if (!(error instanceof HelmError)) throw error;
       // A placeholder is text, where the chart may expect a map or a list.
-      if (!/<(unknown|selector):/.test(values))
+      if (!/<(unknown|selector):/.test(JSON.stringify(release.values)))
         throw new HelmError(`Helm cannot render ${release.name}: ${error.message}`);
     }
   }

@@ -1,9 +1,12 @@
 /** The checks that have to look from inside the cluster, each through a pod of its own. */
 import * as z from 'zod';
-import { type HealthCheck, type HealthFinding, type ReportLine, runProgram } from '../../../engine';
+import type { HealthCheck, HealthFinding, ReportLine, runProgram as RunProgram } from '../../../engine';
 import { bundledProgram, hostAndPort, InputError, type JsonObject, qualified, textAt } from '../../../profile';
 import type { OverlayExpectations } from '../jobs/inputs';
 import { CHECK_NAMES } from './inputs';
+
+/** The gate's commands load this plugin too, and would otherwise load the whole engine with it. */
+const runProgram: typeof RunProgram = async (...args) => (await import('../../../engine/index.js')).runProgram(...args);
 
 const text = z.string();
 const keyReference = z.union([z.object({ secret: text, key: text }), z.object({ configMap: text, key: text })]);
