@@ -115,7 +115,10 @@ function guardRemoteState(stack: TerraformStack, config: JsonObject, backend: Js
   holdBack(stack, 'helm');
 }
 
-/** What is never planned loses nothing. A remote state's record is one of the stack's objects, so it is always shown. */
+/**
+ * A synthesis that Terraform will never plan can lose no data, so it needs no guard. With remote state it gets one all
+ * the same, because the guard's record is a ConfigMap that `render` and the gate must see.
+ */
 export function needsGuard(stack: TerraformStack): boolean {
   if (stack.node.tryGetContext(INSPECTION_CONTEXT) !== true) return true;
   return at(stack.ensureBackendExists().toTerraform(), 'terraform', 'backend', 'local') === undefined;

@@ -1,4 +1,4 @@
-/** Certificate requests. The classes of `@peculiar/x509` would nearly double the size of the program. */
+/** Certificate requests. The classes of `@peculiar/x509` would add 100 kB to the program. */
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { Attributes, CertificationRequest, CertificationRequestInfo } from '@peculiar/asn1-csr';
 import { AsnConvert } from '@peculiar/asn1-schema';
